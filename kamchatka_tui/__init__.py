@@ -1,0 +1,1 @@
+"""A terminal coding agent whose user and model both edit its context."""

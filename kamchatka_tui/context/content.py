@@ -1,0 +1,132 @@
+"""The blocks that an item's content is made of."""
+
+import json
+import re
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, NoReturn
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+JsonObject = dict[str, Any]
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def scrub(text: str) -> str:
+    """Join split surrogate pairs and replace lone ones, which UTF-8 cannot carry."""
+    if text.isascii() or not _SURROGATE.search(text):
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+Utf8 = Annotated[str, AfterValidator(scrub)]
+
+
+class Record(BaseModel):
+    """Immutable data. Validators are built on first use, which keeps start-up short."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Text(Record):
+    """Words. `phase` is the Responses API's mark for commentary or a final answer."""
+
+    type: Literal["text"] = "text"
+    text: Utf8
+    phase: str | None = None
+    seal: JsonObject | None = None
+
+
+class Image(Record):
+    """A picture, in base64."""
+
+    type: Literal["image"] = "image"
+    media_type: str
+    data: str
+
+
+class Reasoning(Record):
+    """What the model thought. `text` is empty when the provider showed none of it."""
+
+    type: Literal["reasoning"] = "reasoning"
+    text: Utf8 = ""
+    seal: JsonObject | None = None
+
+
+class Call(Record):
+    """A request to run a tool. `arguments` is the model's own text, valid JSON or not."""
+
+    type: Literal["call"] = "call"
+    id: Utf8
+    name: Utf8
+    arguments: Utf8
+    seal: JsonObject | None = None
+
+    def parsed(self) -> JsonObject | None:
+        """The arguments as an object, or None if they are not one."""
+        try:
+            value = json.loads(self.arguments.strip() or "{}", parse_constant=_refuse_constant)
+        except (ValueError, RecursionError):
+            return None
+        return value if isinstance(value, dict) else None
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not JSON")
+
+
+# A block's `seal` holds whatever only its issuer may be sent again: a signature, encrypted
+# reasoning, an id tied to them. Its shape belongs to the dialect that wrote it.
+Block = Annotated[Text | Image | Reasoning | Call, Field(discriminator="type")]
+Content = tuple[Block, ...]
+
+
+class ToolSpec(Record):
+    """A tool as the model is told of it. `parameters` is a JSON Schema."""
+
+    name: str
+    description: Utf8
+    parameters: JsonObject
+
+
+def plain(text: str) -> Content:
+    """Content that is this text and nothing else."""
+    return (Text(text=text),)
+
+
+def words_of(content: Iterable[Block]) -> str:
+    """The text blocks, joined."""
+    return "\n\n".join(block.text for block in content if isinstance(block, Text) and block.text)
+
+
+def reasoning_of(content: Iterable[Block]) -> str:
+    """The readable reasoning, joined."""
+    return "\n\n".join(
+        block.text for block in content if isinstance(block, Reasoning) and block.text
+    )
+
+
+def calls_of(content: Iterable[Block]) -> tuple[Call, ...]:
+    """The tool calls, in order."""
+    return tuple(block for block in content if isinstance(block, Call))
+
+
+def is_sealed(block: Block) -> bool:
+    """Whether the block carries anything that only its issuer may see again."""
+    return not isinstance(block, Image) and block.seal is not None
+
+
+def readable(block: Block) -> str:
+    """A block as text to read or search."""
+    match block:
+        case Call():
+            return f"{block.name} {block.arguments}"
+        case Image():
+            return f"[image: {block.media_type}]"
+        case _:
+            return block.text
+
+
+def whole_text(content: Iterable[Block]) -> str:
+    """Every block as text: reasoning, words and calls alike."""
+    return "\n".join(filter(None, map(readable, content)))

@@ -1,0 +1,203 @@
+"""The events of a session. The log stores them, and the context is a fold over them."""
+
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from kamchatka_tui.context.content import Content, Record, ToolSpec, Utf8
+from kamchatka_tui.context.items import Actor, Entry, Finish, Standing
+
+FORMAT = 1
+
+
+class Action(StrEnum):
+    """What an edit did."""
+
+    PIN = "pin"
+    UNPIN = "unpin"
+    DROP = "drop"
+    ELIDE = "elide"
+    RESTORE = "restore"
+    REVISE = "revise"
+    FOLD = "fold"
+    ADD = "add"
+    FORGET = "forget"
+    COMPACT = "compact"
+    REWIND = "rewind"
+    REDACT = "redact"
+    UNDO = "undo"
+    REDO = "redo"
+
+
+class Usage(Record):
+    """Tokens as the provider counted them. `input` and `output` are the whole of each."""
+
+    input: int
+    output: int
+    cached: int | None = None
+    cache_written: int | None = None
+    reasoning: int | None = None
+
+
+class Change(Record):
+    """One item's part in an edit. `content` is present when it makes a new version."""
+
+    id: int
+    to: Standing
+    content: Content | None = None
+    tokens: tuple[int, int] | None = None
+
+
+class FileMove(Record):
+    """Files that were taken from one checkpoint's state to another's."""
+
+    source: str
+    target: str
+    paths: tuple[Utf8, ...]
+
+
+class Stamped(Record):
+    """An event's place in the log, from 1, and its time. The session sets the place."""
+
+    seq: int = 0
+    at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+
+
+class Started(Stamped):
+    """The first line of every log."""
+
+    type: Literal["session"] = "session"
+    format: int = FORMAT
+    id: str
+    workspace: Utf8
+    interactive: bool = False
+    parent: str | None = None
+
+
+class Added(Stamped):
+    """An item joined the context in the course of things, which no undo takes back."""
+
+    type: Literal["item"] = "item"
+    by: Actor
+    item: Entry
+
+
+class Edited(Stamped):
+    """One edit, however many items it changed. `reverses` is the event undone or redone."""
+
+    type: Literal["edit"] = "edit"
+    by: Actor
+    action: Action
+    reason: Utf8 = ""
+    changes: tuple[Change, ...] = ()
+    added: Entry | None = None
+    reverses: int | None = None
+    files: FileMove | None = None
+
+    @property
+    def ids(self) -> tuple[int, ...]:
+        """Every item that the edit changed or added."""
+        changed = tuple(change.id for change in self.changes)
+        return (*changed, self.added.id) if self.added else changed
+
+
+class Requested(Stamped):
+    """A request went out. What it held is the context at this place in the log."""
+
+    type: Literal["request"] = "request"
+    number: int
+    model: str
+    estimate: int
+
+
+class Replied(Stamped):
+    """A request ended. `counted` is our own count of it, which `usage` corrects."""
+
+    type: Literal["response"] = "response"
+    number: int
+    finish: Finish
+    seconds: float
+    counted: int
+    usage: Usage | None = None
+    cost: float | None = None
+
+
+class Probed(Stamped):
+    """The model was asked something on the side, on the context as of event `as_of`."""
+
+    type: Literal["probe"] = "probe"
+    purpose: Literal["ask", "why", "summary"]
+    by: Actor
+    as_of: int
+    without: tuple[int, ...] = ()
+    question: Utf8 = ""
+    answer: Utf8 = ""
+    usage: Usage | None = None
+    cost: float | None = None
+
+
+class ToolsChanged(Stamped):
+    """The set of tools that requests carry from here on."""
+
+    type: Literal["tools"] = "tools"
+    tools: tuple[ToolSpec, ...]
+
+
+class ModelChanged(Stamped):
+    """The model that requests go to from here on."""
+
+    type: Literal["model"] = "model"
+    model: str
+    window: int | None = None
+
+
+class FilesChecked(Stamped):
+    """Reads whose files no longer match them, and reads whose files match again."""
+
+    type: Literal["files"] = "files"
+    changed: tuple[int, ...] = ()
+    unchanged: tuple[int, ...] = ()
+
+
+class SealsRefused(Stamped):
+    """The provider refused these turns' signed reasoning, so it is never sent again."""
+
+    type: Literal["seals_refused"] = "seals_refused"
+    ids: tuple[int, ...]
+
+
+class Checkpointed(Stamped):
+    """The workspace's files just before, or just after, the call that a turn made."""
+
+    type: Literal["checkpoint"] = "checkpoint"
+    tree: str
+    turn: int
+    call: int
+    moment: Literal["before", "after"]
+
+
+class Noticed(Stamped):
+    """Something that the user should know of and the model is not sent."""
+
+    type: Literal["notice"] = "notice"
+    level: Literal["info", "warning", "error"]
+    text: Utf8
+
+
+Event = Annotated[
+    Started
+    | Added
+    | Edited
+    | Requested
+    | Replied
+    | Probed
+    | ToolsChanged
+    | ModelChanged
+    | FilesChecked
+    | SealsRefused
+    | Checkpointed
+    | Noticed,
+    Field(discriminator="type"),
+]

@@ -1,0 +1,231 @@
+"""The context: what a log's events add up to."""
+
+import copy
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cache
+
+from kamchatka_tui.context.content import Call, ToolSpec
+from kamchatka_tui.context.events import (
+    Action,
+    Added,
+    Change,
+    Edited,
+    Event,
+    FilesChecked,
+    SealsRefused,
+    ToolsChanged,
+)
+from kamchatka_tui.context.history import History, Step
+from kamchatka_tui.context.items import Actor, Entry, Item, Kind, Standing, State, Version
+from kamchatka_tui.errors import EditError
+
+
+class Context:
+    """The items in order. It changes only through `apply`, which checks no rules."""
+
+    def __init__(self) -> None:
+        self.seq = 0
+        """The last event applied."""
+        self.revision = 0
+        """The last event that changed an item or the tools."""
+        self.order: list[int] = []
+        self.tools: tuple[ToolSpec, ...] = ()
+        self.history = History()
+        self.digests: dict[str, str] = {}
+        """Each file's digest when the model last read or wrote it."""
+        self.reads: dict[str, tuple[int, ...]] = {}
+        """The items that read each file, oldest first."""
+        self.last_user_message: int | None = None
+        self.turn_began = 0
+        """The last event of the model's work before the latest user message."""
+        self._last_work = 0
+        self._items: dict[int, Item] = {}
+        self._positions: dict[int, int] = {}
+        self._results: dict[int, tuple[Item, ...]] = {}
+
+    def __len__(self) -> int:
+        return len(self.order)
+
+    def __iter__(self) -> Iterator[Item]:
+        return map(self._items.__getitem__, self.order)
+
+    def __reversed__(self) -> Iterator[Item]:
+        return map(self._items.__getitem__, reversed(self.order))
+
+    def __contains__(self, number: object) -> bool:
+        return number in self._items
+
+    def __getitem__(self, number: int) -> Item:
+        try:
+            return self._items[number]
+        except KeyError:
+            raise EditError(
+                f"There is no item {number}. Give a number from 1 to {len(self)}."
+            ) from None
+
+    @property
+    def next_id(self) -> int:
+        """The number that the next item gets."""
+        return len(self._items) + 1
+
+    def position(self, number: int) -> int:
+        """Where an item stands in the order, from 0."""
+        return self._positions[number]
+
+    def results(self, turn: Item) -> tuple[Item, ...]:
+        """The results that a turn's calls have had, in call order."""
+        return self._results.get(turn.entry.id, ())
+
+    def turn_of(self, item: Item) -> Item | None:
+        """The turn whose call a result answers."""
+        return self._items[item.entry.result.turn] if item.entry.result else None
+
+    def call_of(self, item: Item) -> Call | None:
+        """The call that a result answers."""
+        info = item.entry.result
+        return self._items[info.turn].calls[info.call] if info else None
+
+    def partners(self, item: Item) -> tuple[Item, ...]:
+        """A turn's results, or a result's turn."""
+        turn = self.turn_of(item)
+        return (turn,) if turn else self.results(item)
+
+    def left_out_with(self, item: Item) -> Item | None:
+        """The dropped turn that keeps this result out of the request."""
+        turn = self.turn_of(item)
+        return turn if turn and turn.state is State.DROPPED else None
+
+    def effective_state(self, item: Item) -> State:
+        """The item's state, counting a result as dropped when its turn is."""
+        return State.DROPPED if self.left_out_with(item) else item.state
+
+    def after(self, *events: Event) -> "Context":
+        """The context that these events would leave. This one is not changed."""
+        other = copy.copy(self)
+        for name, value in vars(self).items():
+            if isinstance(value, list | dict | History):
+                setattr(other, name, value.copy())
+        for event in events:
+            other.apply(event)
+        return other
+
+    def apply(self, event: Event) -> None:
+        """Fold one more event in."""
+        self.seq = event.seq
+        match event:
+            case Added():
+                self._add(event.item, event, reason="")
+            case Edited():
+                self._edit(event)
+            case ToolsChanged():
+                self.tools = event.tools
+            case FilesChecked():
+                for number in event.changed:
+                    self._put(replace(self[number], changed_on_disk=True))
+                for number in event.unchanged:
+                    self._put(replace(self[number], changed_on_disk=False))
+            case SealsRefused():
+                for number in event.ids:
+                    self._put(replace(self[number], seal_refused=True))
+            case _:
+                return
+        self.revision = event.seq
+
+    def _add(self, entry: Entry, event: Added | Edited, reason: str) -> None:
+        if entry.id != self.next_id:
+            raise EditError(f"Item {entry.id} is out of sequence: {self.next_id} comes next.")
+        standing = _first_standing(entry.state, event.by, entry.note is not None)
+        version = Version(entry.content, event.by, event.at, reason)
+        item = Item(entry, standing, (version,), born=event.seq, by=event.by, reason=reason)
+        place = self._place_for(entry)
+        self._put(item)
+        self.order.insert(place, entry.id)
+        for index in range(place, len(self.order)):
+            self._positions[self.order[index]] = index
+        self._index(item)
+
+    def _place_for(self, entry: Entry) -> int:
+        if entry.result:
+            turn = self[entry.result.turn]
+            if not 0 <= entry.result.call < len(turn.calls):
+                raise EditError(f"Item {entry.id} answers a call that #{turn.id} did not make.")
+            earlier = sum(_call_index(other) < entry.result.call for other in self.results(turn))
+            return self.position(turn.id) + 1 + earlier
+        if entry.sources:
+            first = self[min(entry.sources, key=self.position)]
+            # Nothing may come between a turn and its results.
+            if owner := self.turn_of(first):
+                return self.position(owner.id) + 1 + len(self.results(owner))
+            return self.position(first.id)
+        return len(self.order)
+
+    def _index(self, item: Item) -> None:
+        entry = item.entry
+        if entry.read:
+            self.reads[entry.read.path] = (*self.reads.get(entry.read.path, ()), entry.id)
+            self.digests[entry.read.path] = entry.read.digest
+        if entry.result and entry.result.change:
+            self.digests[entry.result.change.path] = entry.result.change.digest
+        if entry.kind is Kind.USER:
+            self.last_user_message = entry.id
+            self.turn_began = self._last_work
+        elif entry.kind in (Kind.ASSISTANT, Kind.RESULT):
+            self._last_work = item.born
+
+    def _put(self, item: Item) -> None:
+        self._items[item.id] = item
+        if info := item.entry.result:
+            others = (other for other in self._results.get(info.turn, ()) if other.id != item.id)
+            self._results[info.turn] = tuple(sorted((*others, item), key=_call_index))
+
+    def _edit(self, event: Edited) -> None:
+        before = {change.id: self[change.id].standing for change in event.changes}
+        for change in event.changes:
+            self._put(_changed(self[change.id], change, event))
+        if event.added:
+            self._add(event.added, event, event.reason)
+            before[event.added.id] = Standing(state=State.DROPPED, held_by=event.by)
+        after = {number: self[number].standing for number in before}
+        self.history.record(Step(event, before, after))
+
+
+def fold(events: Iterable[Event]) -> Context:
+    """The context after these events. Any prefix of a log gives the context of that moment."""
+    context = Context()
+    for event in events:
+        context.apply(event)
+    return context
+
+
+@cache
+def _first_standing(state: State, by: Actor, carried: bool) -> Standing:
+    return Standing(state=state, held_by=by, carried=carried)
+
+
+def _call_index(result: Item) -> int:
+    return result.entry.result.call if result.entry.result else 0
+
+
+def _changed(item: Item, change: Change, event: Edited) -> Item:
+    versions = item.versions
+    if change.content is not None:
+        versions = (*versions, Version(change.content, event.by, event.at, event.reason))
+    if not 1 <= change.to.version <= len(versions):
+        raise EditError(f"Item {item.id} has no version {change.to.version}.")
+    by_user = event.by is Actor.USER
+    withdrawn = item.withdrawn
+    if by_user and change.to.version != item.version:
+        withdrawn = frozenset(range(1, len(versions) + 1)) - {change.to.version}
+    only_unpinned = event.action is Action.UNPIN
+    return replace(
+        item,
+        standing=change.to,
+        versions=versions,
+        by=event.by,
+        reason=event.reason,
+        touched=item.touched if event.by is Actor.MODEL else event.seq,
+        guarded=item.guarded if only_unpinned else by_user,
+        withdrawn=withdrawn,
+        redacted=item.redacted or event.action is Action.REDACT,
+    )

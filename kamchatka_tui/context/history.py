@@ -1,0 +1,50 @@
+"""The undo stacks, which are part of the fold and so survive a resume."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from kamchatka_tui.context.events import Action, Edited
+from kamchatka_tui.context.items import Actor, Standing
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """An edit, with how its items stood on either side of it."""
+
+    event: Edited
+    before: Mapping[int, Standing]
+    after: Mapping[int, Standing]
+
+
+@dataclass(slots=True)
+class History:
+    """What each side's next undo would take back.
+
+    The user walks back anyone's edits, the model's undos included. The model walks back its own.
+    """
+
+    done: list[Step] = field(default_factory=list)
+    undone: list[Step] = field(default_factory=list)
+    by_model: list[Step] = field(default_factory=list)
+
+    def record(self, step: Step) -> None:
+        """Take note of an edit that has just been made."""
+        match step.event.by, step.event.action:
+            case _, Action.REDACT:
+                return
+            case Actor.USER, Action.UNDO:
+                self.undone.append(self.done.pop())
+                return
+            case Actor.USER, Action.REDO:
+                self.done.append(self.undone.pop())
+                return
+            case Actor.MODEL, Action.UNDO:
+                self.by_model.pop()
+            case Actor.MODEL, _:
+                self.by_model.append(step)
+        self.done.append(step)
+        self.undone.clear()
+
+    def copy(self) -> "History":
+        """Stacks that can change without changing these."""
+        return History(self.done.copy(), self.undone.copy(), self.by_model.copy())

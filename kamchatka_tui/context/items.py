@@ -1,0 +1,204 @@
+"""An item: one numbered entry of the context, with every version it has had."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from kamchatka_tui.context.content import Call, Content, Record, Utf8, calls_of, words_of
+
+
+class Kind(StrEnum):
+    """What an item is."""
+
+    SYSTEM = "system"
+    REFERENCE = "reference"
+    USER = "user_message"
+    ASSISTANT = "assistant_message"
+    RESULT = "tool_result"
+
+
+class State(StrEnum):
+    """How much of an item goes into a request."""
+
+    ACTIVE = "active"
+    PINNED = "pinned"
+    ELIDED = "elided"
+    DROPPED = "dropped"
+
+    @property
+    def whole(self) -> bool:
+        """Whether the item's content is sent."""
+        return self is State.ACTIVE or self is State.PINNED
+
+
+class Actor(StrEnum):
+    """Who added or changed something."""
+
+    USER = "user"
+    MODEL = "model"
+    COMPACTOR = "compactor"
+    PROGRAM = "program"
+
+
+class Finish(StrEnum):
+    """Why a reply ended."""
+
+    COMPLETE = "complete"
+    LENGTH = "length"
+    REFUSED = "refused"
+    CUT_OFF = "cut_off"
+    INTERRUPTED = "interrupted"
+
+
+class FileRead(Record):
+    """The lines of a file that an item holds, and the file's digest when they were read.
+
+    A path is relative to the workspace, or absolute if it lies outside.
+    """
+
+    path: Utf8
+    first: int
+    last: int
+    digest: str
+
+
+class FileChange(Record):
+    """What a write or an edit did to a file: a unified diff, and the digest it left."""
+
+    path: Utf8
+    diff: Utf8
+    digest: str
+
+
+class TurnInfo(Record):
+    """Where an assistant turn came from. `prefix` is the running hash of its request."""
+
+    issuer: str
+    model: str
+    prefix: str = ""
+    finish: Finish = Finish.COMPLETE
+    thought_seconds: float | None = None
+
+
+class ResultInfo(Record):
+    """The call that a result answers, by its turn and its place among that turn's calls.
+
+    `payload` names the file that holds the whole output, when the content is only part of it.
+    """
+
+    turn: int
+    call: int
+    summary: Utf8 = ""
+    failed: bool = False
+    payload: str | None = None
+    change: FileChange | None = None
+
+
+class Entry(Record):
+    """An item as it first joins the context. The session gives it its number.
+
+    `note` is the key of a carried note, and `sources` are the items that a summary stands for.
+    """
+
+    id: int = 0
+    kind: Kind
+    label: Utf8
+    content: Content
+    state: State = State.ACTIVE
+    turn: TurnInfo | None = None
+    result: ResultInfo | None = None
+    read: FileRead | None = None
+    note: str | None = None
+    sources: tuple[int, ...] | None = None
+
+
+class Standing(Record):
+    """All that an edit can change about an item, and so all that an undo puts back.
+
+    `held_by` is who put the item in its state. `carried` says that later sessions get it.
+    """
+
+    state: State
+    held_by: Actor
+    version: int = 1
+    carried: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    """One text that an item has had."""
+
+    content: Content
+    by: Actor
+    at: datetime
+    reason: str = ""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Item:
+    """An item as it stands. A change makes a new object, so identity is a sound cache key."""
+
+    entry: Entry
+    standing: Standing
+    versions: tuple[Version, ...]
+    born: int
+    """The event that added it."""
+    by: Actor
+    """Who last changed it, or added it."""
+    reason: str = ""
+    touched: int = 0
+    """The last event in which anyone but the model edited it."""
+    guarded: bool = False
+    """The user restored, revised or undid it last, so others must tread carefully."""
+    withdrawn: frozenset[int] = frozenset()
+    """The versions that the user took away, which the model may not read."""
+    changed_on_disk: bool = False
+    seal_refused: bool = False
+    redacted: bool = False
+
+    @property
+    def id(self) -> int:
+        """The item's number, which never changes."""
+        return self.entry.id
+
+    @property
+    def kind(self) -> Kind:
+        """What the item is."""
+        return self.entry.kind
+
+    @property
+    def label(self) -> str:
+        """A short name: the speaker, the tool, or what a reference is."""
+        return self.entry.label
+
+    @property
+    def state(self) -> State:
+        """How much of it goes into a request."""
+        return self.standing.state
+
+    @property
+    def version(self) -> int:
+        """The number of the current version, from 1."""
+        return self.standing.version
+
+    @property
+    def content(self) -> Content:
+        """The current version's blocks."""
+        return self.versions[self.standing.version - 1].content
+
+    @property
+    def text(self) -> str:
+        """The current version's words, without reasoning or calls."""
+        return words_of(self.content)
+
+    @property
+    def calls(self) -> tuple[Call, ...]:
+        """The calls of an assistant turn."""
+        return calls_of(self.content)
+
+    @property
+    def path(self) -> str | None:
+        """The file that this item read or changed."""
+        result = self.entry.result
+        touched = self.entry.read or (result.change if result else None)
+        return touched.path if touched else None

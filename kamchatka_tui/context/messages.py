@@ -1,0 +1,76 @@
+"""A request before any dialect has encoded it."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from kamchatka_tui.context.content import Call, Content, ToolSpec, words_of
+
+Role = Literal["system", "user", "assistant", "tool"]
+
+
+@dataclass(frozen=True, eq=False)
+class Message:
+    """One item as it is sent, or a fixed line that repairs the history (`item` is None).
+
+    A tool message answers `call`. An assistant message holds only the reasoning and the seals
+    that are to be sent, and its calls have valid names, ids and arguments.
+    """
+
+    role: Role
+    content: Content
+    item: int | None = None
+    call: Call | None = None
+    failed: bool = False
+
+    @property
+    def text(self) -> str:
+        """The message's words."""
+        return words_of(self.content)
+
+    @cached_property
+    def digest(self) -> bytes:
+        """A hash of all that goes on the wire. Equal digests mean equal messages."""
+        blocks = [block.model_dump() for block in self.content]
+        sent = [self.role, blocks, self.call and self.call.id, self.failed]
+        return hashlib.sha256(json.dumps(sent, sort_keys=True).encode()).digest()
+
+
+@dataclass(frozen=True, slots=True)
+class Repair:
+    """Something that was left out, added or changed to make a request, and why."""
+
+    item: int | None
+    why: str
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Request:
+    """What goes to the model next.
+
+    `messages` begins with a user message and ends with a user or a tool message. Each call is
+    answered straight after its turn, in order. Two user messages may stand side by side.
+    """
+
+    system: Message
+    tools: tuple[ToolSpec, ...]
+    messages: tuple[Message, ...]
+    repairs: tuple[Repair, ...]
+    withheld: Mapping[int, str]
+    """The turns whose signed reasoning is not sent, each with the reason."""
+    replayed: tuple[int, ...]
+    """The turns whose signed reasoning is sent."""
+    prefix: str
+    """The running hash of the whole request. Empty unless the target binds seals to it."""
+
+    def shared_with(self, other: "Request") -> int | None:
+        """How many opening messages the two have in common, or None if they part sooner."""
+        if self.tools != other.tools or self.system.digest != other.system.digest:
+            return None
+        for index, (mine, theirs) in enumerate(zip(self.messages, other.messages, strict=False)):
+            if mine is not theirs and mine.digest != theirs.digest:
+                return index
+        return min(len(self.messages), len(other.messages))

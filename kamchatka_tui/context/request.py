@@ -1,0 +1,125 @@
+"""The one function that turns a context into a request."""
+
+import hashlib
+from functools import lru_cache
+
+from kamchatka_tui.context.content import is_sealed, plain
+from kamchatka_tui.context.fold import Context
+from kamchatka_tui.context.items import Finish, Item, Kind, State
+from kamchatka_tui.context.messages import Message, Repair, Request
+from kamchatka_tui.context.shaping import Shape, shape_item, shape_turn
+from kamchatka_tui.context.target import Target
+
+# One line serves at the start, in the middle and at the end, so that a request which ended with
+# it is still the beginning of the next.
+USER_LINE = Message("user", plain("Continue."))
+ASSISTANT_LINE = Message("assistant", plain("I have the results."))
+NO_SYSTEM = Message("system", ())
+
+
+def project(context: Context, target: Target) -> Request:
+    """The request that this context makes for this endpoint, with every repair recorded."""
+    items = iter(context)
+    first = next(items, None)
+    opening = shape_item(first, target) if first else Shape()
+    builder = _Builder(context, target, opening)
+    for item in items:
+        kind = item.entry.kind
+        if kind is Kind.ASSISTANT:
+            builder.add_turn(item)
+        elif kind is not Kind.RESULT:
+            builder.add(shape_item(item, target))
+    return builder.finish()
+
+
+class _Builder:
+    """Lines messages up, fills the gaps between them, and keeps the running hash."""
+
+    def __init__(self, context: Context, target: Target, opening: Shape) -> None:
+        self._context = context
+        self._target = target
+        self._system = opening.messages[0] if opening.messages else NO_SYSTEM
+        self._messages: list[Message] = []
+        self._repairs = list(opening.repairs)
+        self._withheld: dict[int, str] = {}
+        self._replayed: list[int] = []
+        self._last_role = "system"
+        self._hash = hashlib.sha256() if target.binds_prefix else None
+        if self._hash:
+            self._hash.update(self._system.digest)
+            for tool in context.tools:
+                self._hash.update(tool.model_dump_json().encode())
+
+    def add(self, shape: Shape) -> None:
+        self._repairs += shape.repairs
+        for message in shape.messages:
+            self._append(message)
+
+    def add_turn(self, turn: Item) -> None:
+        results = self._context.results(turn)
+        shape = shape_turn(turn, results, self._target, False)
+        if shape.messages:
+            self._ensure_prompted()
+            if _has_seals(turn):
+                shape = self._sealed_if_possible(turn, results) or shape
+        self.add(shape)
+
+    def finish(self) -> Request:
+        self._ensure_prompted()
+        return Request(
+            system=self._system,
+            tools=self._context.tools,
+            messages=tuple(self._messages),
+            repairs=tuple(self._repairs),
+            withheld=self._withheld,
+            replayed=tuple(self._replayed),
+            prefix=self._prefix(),
+        )
+
+    def _sealed_if_possible(self, turn: Item, results: tuple[Item, ...]) -> Shape | None:
+        if why := self._why_withheld(turn, results):
+            self._withheld[turn.id] = why
+            self._repairs.append(Repair(turn.id, f"its signed reasoning is withheld: {why}"))
+            return None
+        self._replayed.append(turn.id)
+        return shape_turn(turn, results, self._target, True)
+
+    def _why_withheld(self, turn: Item, results: tuple[Item, ...]) -> str | None:
+        info, target = turn.entry.turn, self._target
+        if info is None or info.issuer != target.issuer:
+            return "another provider signed it"
+        if not target.replays_seals:
+            return "this request carries none"
+        if turn.seal_refused:
+            return "the provider refused it"
+        if info.finish in (Finish.CUT_OFF, Finish.INTERRUPTED):
+            return "the turn did not finish"
+        lost_a_call = any(result.state is State.DROPPED for result in results)
+        if turn.version != 1 or not turn.state.whole or lost_a_call or turn.redacted:
+            return "the turn was changed"
+        if target.binds_prefix and info.prefix != self._prefix():
+            return "something before it was changed"
+        return None
+
+    def _ensure_prompted(self) -> None:
+        if self._last_role in ("system", "assistant"):
+            self._repairs.append(Repair(None, "a fixed user line stands where one is missing"))
+            self._append(USER_LINE)
+
+    def _append(self, message: Message) -> None:
+        follows_result = message.role == "user" and self._last_role == "tool"
+        if follows_result and not self._target.user_after_result:
+            self._repairs.append(Repair(None, "a fixed assistant line follows a tool result"))
+            self._append(ASSISTANT_LINE)
+        self._messages.append(message)
+        self._last_role = message.role
+        if self._hash:
+            self._hash.update(message.digest)
+
+    def _prefix(self) -> str:
+        return self._hash.hexdigest()[:32] if self._hash else ""
+
+
+@lru_cache(20_000)
+def _has_seals(turn: Item) -> bool:
+    return any(map(is_sealed, turn.entry.content))

@@ -1,0 +1,193 @@
+"""How one item, or one turn with its results, is sent. Memoised, since items never change."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from kamchatka_tui.context.content import (
+    Block,
+    Call,
+    Content,
+    Image,
+    Reasoning,
+    Text,
+    is_sealed,
+    plain,
+    whole_text,
+)
+from kamchatka_tui.context.items import Item, Kind, State
+from kamchatka_tui.context.messages import Message, Repair, Role
+from kamchatka_tui.context.target import Target
+
+INTERRUPTED = "The call was interrupted before it gave a result."
+UNREAD_IMAGE = "[a picture, which this model cannot read]"
+
+_MEMO_SIZE = 20_000
+_TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    """The messages that stand for some items, and what was done to make them."""
+
+    messages: tuple[Message, ...] = ()
+    repairs: tuple[Repair, ...] = ()
+
+
+@lru_cache(_MEMO_SIZE)
+def shape_item(item: Item, target: Target) -> Shape:
+    """The system instruction, a reference or a user message."""
+    if item.state is State.DROPPED:
+        return Shape(repairs=(_put_away(item),))
+    role: Role = "system" if item.kind is Kind.SYSTEM else "user"
+    if item.state is State.ELIDED:
+        return Shape((Message(role, _marker(item), item.id),), (_put_away(item),))
+    text, images = item.text, _images(item, target)
+    if not text.strip() and not images:
+        return Shape(repairs=(Repair(item.id, "left out: it is blank"),))
+    if item.kind is Kind.REFERENCE:
+        text = f"[#{item.id}] {item.label}:\n{text}"
+    words = plain(text) if text.strip() else ()
+    return Shape((Message(role, (*words, *images), item.id),))
+
+
+@lru_cache(_MEMO_SIZE)
+def shape_turn(turn: Item, results: tuple[Item, ...], target: Target, sealed: bool) -> Shape:
+    """An assistant turn and the answers to its calls, with or without the turn's seals."""
+    if turn.state is State.DROPPED:
+        with_turn = (Repair(result.id, f"left out with its turn, #{turn.id}") for result in results)
+        return Shape(repairs=(_put_away(turn), *with_turn))
+    return _TurnShaper(turn, results, target, sealed).shape()
+
+
+class _TurnShaper:
+    """Walks a turn's blocks once, collecting what is sent and the repairs made on the way."""
+
+    def __init__(self, turn: Item, results: tuple[Item, ...], target: Target, sealed: bool) -> None:
+        self._turn = turn
+        self._results = {item.entry.result.call: item for item in results if item.entry.result}
+        self._target = target
+        self._sealed = sealed
+        self._own = turn.entry.turn is not None and turn.entry.turn.issuer == target.issuer
+        self._blocks: list[Block] = []
+        self._answers: list[Message] = []
+        self._pictures: list[Message] = []
+        self._repairs: list[Repair] = []
+
+    def shape(self) -> Shape:
+        if self._turn.state is State.ELIDED:
+            self._blocks.extend(_marker(self._turn))
+            self._repairs.append(_put_away(self._turn))
+        calls_seen = 0
+        for block in self._turn.content:
+            if isinstance(block, Call):
+                self._take_call(block, calls_seen)
+                calls_seen += 1
+            elif self._turn.state.whole and self._is_sent(block):
+                self._blocks.append(self._with_seal_if_allowed(block))
+        while self._blocks and isinstance(self._blocks[-1], Reasoning):
+            self._blocks.pop()
+        if not any(map(_has_substance, self._blocks)):
+            self._note("left out: it has no words and no calls")
+            return Shape(repairs=tuple(self._repairs))
+        self._add_stand_ins()
+        message = Message("assistant", tuple(self._blocks), self._turn.id)
+        return Shape((message, *self._answers, *self._pictures), tuple(self._repairs))
+
+    def _is_sent(self, block: Block) -> bool:
+        if self._sealed and is_sealed(block):
+            return True
+        if isinstance(block, Reasoning):
+            wanted = self._own and self._target.replays_reasoning and block.seal is None
+            return wanted and bool(block.text.strip())
+        return _has_substance(block)
+
+    def _with_seal_if_allowed(self, block: Block) -> Block:
+        if is_sealed(block) and not self._sealed:
+            return block.model_copy(update={"seal": None})
+        return block
+
+    def _take_call(self, call: Call, index: int) -> None:
+        result = self._results.get(index)
+        if result and result.state is State.DROPPED:
+            self._repairs.append(_put_away(result))
+            self._note(f"its {call.name} call is left out with the result, #{result.id}")
+            return
+        sent = Call(
+            id=self._call_id(call, index),
+            name=call.name if _TOOL_NAME.fullmatch(call.name) else "unknown_tool",
+            arguments=self._arguments(call),
+            seal=call.seal if self._sealed else None,
+        )
+        self._blocks.append(sent)
+        if result:
+            self._answer(sent, result)
+        else:
+            self._note(f"its {call.name} call has no result, so it is answered as interrupted")
+            self._answers.append(Message("tool", plain(INTERRUPTED), call=sent, failed=True))
+
+    def _call_id(self, call: Call, index: int) -> str:
+        repeated = any(call.id == other.id for other in self._turn.calls[:index])
+        if self._own and call.id and not repeated:
+            return call.id
+        if call.id:
+            self._note(f"the id of its {call.name} call is mapped to one that this endpoint takes")
+        # Nine letters and digits suit every endpoint, and the item's number makes them unique.
+        return hashlib.sha256(f"{self._turn.id}:{index}".encode()).hexdigest()[:9]
+
+    def _arguments(self, call: Call) -> str:
+        if not self._turn.state.whole or not call.arguments.strip():
+            return "{}"
+        if call.parsed() is None:
+            self._note(f"the arguments of its {call.name} call are not a JSON object; {{}} is sent")
+            return "{}"
+        return call.arguments
+
+    def _answer(self, call: Call, result: Item) -> None:
+        failed = result.entry.result is not None and result.entry.result.failed
+        if result.state is State.ELIDED:
+            self._repairs.append(_put_away(result))
+            self._answers.append(Message("tool", _marker(result), result.id, call, failed))
+            return
+        text = result.text if result.text.strip() else "(no output)"
+        content, images = plain(f"[#{result.id}] {text}"), _images(result, self._target)
+        if self._target.images_in_results or not self._target.images:
+            content += images
+        elif images:
+            caption = plain(f"[#{result.id}] The picture that the call returned:")
+            self._pictures.append(Message("user", caption + images, result.id))
+            self._repairs.append(Repair(result.id, "its picture follows in a user message"))
+        self._answers.append(Message("tool", content, result.id, call, failed))
+
+    def _add_stand_ins(self) -> None:
+        blocks, target = self._blocks, self._target
+        if target.required_reasoning and not any(isinstance(b, Reasoning) for b in blocks):
+            blocks.insert(0, Reasoning(text=target.required_reasoning))
+            self._note("a placeholder stands for the reasoning that this endpoint requires")
+        first = next((i for i, block in enumerate(blocks) if isinstance(block, Call)), None)
+        if target.stand_in_seal and first is not None and not is_sealed(blocks[first]):
+            blocks[first] = blocks[first].model_copy(update={"seal": target.stand_in_seal})
+            self._note("its first call carries the documented stand-in for a signature")
+
+    def _note(self, why: str) -> None:
+        self._repairs.append(Repair(self._turn.id, why))
+
+
+def _has_substance(block: Block) -> bool:
+    return isinstance(block, Call) or (isinstance(block, Text) and bool(block.text.strip()))
+
+
+def _images(item: Item, target: Target) -> Content:
+    images = tuple(block for block in item.content if isinstance(block, Image))
+    return images if target.images or not images else plain(UNREAD_IMAGE)
+
+
+def _marker(item: Item) -> Content:
+    # The size is in characters: a count of tokens would move when the counter does.
+    return plain(f"[#{item.id} elided: {len(whole_text(item.content)):,} characters]")
+
+
+def _put_away(item: Item) -> Repair:
+    what = "only a marker is sent" if item.state is State.ELIDED else "left out"
+    return Repair(item.id, f"{what}: {item.state} by the {item.standing.held_by}")

@@ -1,0 +1,70 @@
+"""Every error that the program raises on purpose.
+
+Each message is written for the person or model who will read it, and says what to do next.
+"""
+
+
+class KamchatkaError(Exception):
+    """Something went wrong that can be told in plain words, with no traceback."""
+
+
+class UsageError(KamchatkaError):
+    """A flag, a setting or a command was given wrongly."""
+
+
+class SelectorError(UsageError):
+    """A selector cannot be read."""
+
+
+class EditError(KamchatkaError):
+    """An edit was not made, and the context is as it was."""
+
+
+class RefusedError(EditError):
+    """A rule forbids this actor to make this edit."""
+
+
+class ConsentError(EditError):
+    """The edit may be made once the user agrees. The message says what they are agreeing to."""
+
+
+class ConflictError(EditError):
+    """The item changed while its revision was being written."""
+
+    def __init__(self, message: str, *, theirs: str, yours: str) -> None:
+        super().__init__(message)
+        self.theirs = theirs
+        self.yours = yours
+
+
+class StoreError(KamchatkaError):
+    """A session log or another stored file cannot be read or written."""
+
+
+class SessionBusyError(StoreError):
+    """Another process is writing this session."""
+
+
+class WorkspaceError(KamchatkaError):
+    """A file or a process on the user's machine did not do what was asked."""
+
+
+class ToolError(KamchatkaError):
+    """A tool call cannot be carried out. The message goes back to the model."""
+
+
+class ProviderError(KamchatkaError):
+    """The model's endpoint failed, or refused a request."""
+
+
+class SignatureError(ProviderError):
+    """The endpoint refused signed reasoning that was sent back to it."""
+
+
+class WindowError(ProviderError):
+    """A request is larger than the model's window."""
+
+    def __init__(self, message: str, *, size: int | None = None, window: int | None = None) -> None:
+        super().__init__(message)
+        self.size = size
+        self.window = window
