@@ -217,7 +217,7 @@ def _changed(item: Item, change: Change, event: Edited) -> Item:
     withdrawn = item.withdrawn
     if by_user and change.to.version != item.version:
         withdrawn = frozenset(range(1, len(versions) + 1)) - {change.to.version}
-    only_unpinned = event.action is Action.UNPIN
+    only_the_pin = event.action in (Action.PIN, Action.UNPIN) and item.state.whole
     return replace(
         item,
         standing=change.to,
@@ -225,7 +225,7 @@ def _changed(item: Item, change: Change, event: Edited) -> Item:
         by=event.by,
         reason=event.reason,
         touched=item.touched if event.by is Actor.MODEL else event.seq,
-        guarded=item.guarded if only_unpinned else by_user,
+        guarded=item.guarded if only_the_pin else by_user,
         withdrawn=withdrawn,
         redacted=item.redacted or event.action is Action.REDACT,
     )

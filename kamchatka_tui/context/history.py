@@ -23,12 +23,14 @@ class History:
     The user walks back anyone's edits, the model's undos included. The model walks back its own.
     """
 
+    steps: dict[int, Step] = field(default_factory=dict)
     done: list[Step] = field(default_factory=list)
     undone: list[Step] = field(default_factory=list)
     by_model: list[Step] = field(default_factory=list)
 
     def record(self, step: Step) -> None:
         """Take note of an edit that has just been made."""
+        self.steps[step.event.seq] = step
         match step.event.by, step.event.action:
             case _, Action.REDACT:
                 return
@@ -45,6 +47,12 @@ class History:
         self.done.append(step)
         self.undone.clear()
 
+    def before(self, event: Edited, number: int) -> Standing | None:
+        """How an item stood just before an edit."""
+        return self.steps[event.seq].before.get(number)
+
     def copy(self) -> "History":
         """Stacks that can change without changing these."""
-        return History(self.done.copy(), self.undone.copy(), self.by_model.copy())
+        return History(
+            self.steps.copy(), self.done.copy(), self.undone.copy(), self.by_model.copy()
+        )

@@ -16,7 +16,7 @@ from kamchatka_tui.context.content import (
     plain,
     whole_text,
 )
-from kamchatka_tui.context.items import Item, Kind, State
+from kamchatka_tui.context.items import Entry, Item, Kind, State
 from kamchatka_tui.context.messages import Message, Repair, Role
 from kamchatka_tui.context.target import Target
 
@@ -35,6 +35,13 @@ class Shape:
     repairs: tuple[Repair, ...] = ()
 
 
+def tag(entry: Entry) -> str:
+    """What an item opens with, so that the model can amend it without guessing its number."""
+    if entry.kind is Kind.REFERENCE:
+        return f"[#{entry.id}] {entry.label}:\n"
+    return f"[#{entry.id}] " if entry.kind is Kind.RESULT else ""
+
+
 @lru_cache(_MEMO_SIZE)
 def shape_item(item: Item, target: Target) -> Shape:
     """The system instruction, a reference or a user message."""
@@ -46,8 +53,7 @@ def shape_item(item: Item, target: Target) -> Shape:
     text, images = item.text, _images(item, target)
     if not text.strip() and not images:
         return Shape(repairs=(Repair(item.id, "left out: it is blank"),))
-    if item.kind is Kind.REFERENCE:
-        text = f"[#{item.id}] {item.label}:\n{text}"
+    text = tag(item.entry) + text
     words = plain(text) if text.strip() else ()
     return Shape((Message(role, (*words, *images), item.id),))
 
@@ -151,11 +157,11 @@ class _TurnShaper:
             self._answers.append(Message("tool", _marker(result), result.id, call, failed))
             return
         text = result.text if result.text.strip() else "(no output)"
-        content, images = plain(f"[#{result.id}] {text}"), _images(result, self._target)
+        content, images = plain(tag(result.entry) + text), _images(result, self._target)
         if self._target.images_in_results or not self._target.images:
             content += images
         elif images:
-            caption = plain(f"[#{result.id}] The picture that the call returned:")
+            caption = plain(f"{tag(result.entry)}The picture that the call returned:")
             self._pictures.append(Message("user", caption + images, result.id))
             self._repairs.append(Repair(result.id, "its picture follows in a user message"))
         self._answers.append(Message("tool", content, result.id, call, failed))

@@ -1,0 +1,119 @@
+"""How a request spends the window."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from kamchatka_tui.context.fold import Context
+from kamchatka_tui.context.items import Kind, State
+from kamchatka_tui.context.messages import Request
+from kamchatka_tui.context.tokens import Counter
+
+MOST_FOR_A_REPLY = 16_000
+MOST_FOR_A_RESULT = 16_000
+LEAST_FOR_A_RESULT = 150
+
+
+@dataclass(frozen=True, slots=True)
+class Anchor:
+    """A request's size by the provider's count and by ours."""
+
+    reported: int
+    counted: int
+
+    @property
+    def scale(self) -> float:
+        """The provider's tokens for each of ours, within what tokenisers plausibly differ by."""
+        return min(max(self.reported / max(self.counted, 1), 0.75), 1.75)
+
+    def correct(self, counted: int) -> int:
+        """The provider's likely count of a request. Only the change since is an estimate."""
+        return max(round(self.reported + (counted - self.counted) * self.scale), 0)
+
+
+@dataclass(frozen=True, slots=True)
+class Budget:
+    """A request's tokens. `rows`, `tools`, `fixed_lines` and `correction` add up to `total`."""
+
+    rows: Mapping[int, int]
+    by_kind: Mapping[Kind, int]
+    tools: int
+    fixed_lines: int
+    held: int
+    """What no compaction can free: the system item, the tool definitions and the pins."""
+    window: int | None
+    anchor: Anchor | None
+
+    @property
+    def counted(self) -> int:
+        """The request by our own count."""
+        return sum(self.by_kind.values()) + self.tools + self.fixed_lines
+
+    @property
+    def total(self) -> int:
+        """The request as the provider is expected to count it."""
+        return self.anchor.correct(self.counted) if self.anchor else self.counted
+
+    @property
+    def correction(self) -> int:
+        """How far the provider's count is from ours."""
+        return self.total - self.counted
+
+    @property
+    def scale(self) -> float:
+        """The provider's tokens for each of ours."""
+        return self.anchor.scale if self.anchor else 1.0
+
+    @property
+    def reply_room(self) -> int:
+        """What is kept free for the model's answer."""
+        return min((self.window or 0) // 8, MOST_FOR_A_REPLY)
+
+    @property
+    def movable(self) -> int:
+        """The tokens that compaction could free, in the provider's count."""
+        return round((self.counted - self.held) * self.scale)
+
+    @property
+    def usable(self) -> int | None:
+        """The window less the system item, the tools, the pins and room for the reply."""
+        if self.window is None:
+            return None
+        return max(self.window - self.reply_room - (self.total - self.movable), 0)
+
+    @property
+    def result_limit(self) -> int:
+        """The most that one tool result may take, by our count."""
+        if self.usable is None:
+            return MOST_FOR_A_RESULT
+        return max(min(int(self.usable / 4 / self.scale), MOST_FOR_A_RESULT), LEAST_FOR_A_RESULT)
+
+
+def measure(
+    context: Context,
+    request: Request,
+    counter: Counter,
+    window: int | None = None,
+    anchor: Anchor | None = None,
+) -> Budget:
+    """Count a request, item by item."""
+    rows: dict[int, int] = defaultdict(int)
+    by_kind = dict.fromkeys(Kind, 0)
+    fixed_lines = pinned = 0
+    for message in (request.system, *request.messages):
+        tokens = counter.message(message)
+        if message.item is None:
+            fixed_lines += tokens
+            continue
+        item = context[message.item]
+        rows[message.item] += tokens
+        by_kind[item.entry.kind] += tokens
+        if item.standing.state is State.PINNED:
+            pinned += tokens
+    tools = sum(map(counter.tool, request.tools))
+    return Budget(dict(rows), by_kind, tools, fixed_lines, pinned + tools, window, anchor)
+
+
+def withheld_tokens(context: Context, counter: Counter) -> int:
+    """The size of all that is dropped or elided."""
+    return sum(counter.item(item) for item in context if not context.effective_state(item).whole)

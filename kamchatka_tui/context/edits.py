@@ -1,0 +1,97 @@
+"""The edits that anyone may ask for. `planning` turns one into an event."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from kamchatka_tui.context.events import Action, FileMove
+from kamchatka_tui.context.fold import Context
+from kamchatka_tui.context.items import Entry
+
+Part = Literal["text", "reasoning"]
+
+
+@dataclass(frozen=True, slots=True)
+class SetState:
+    """Pin, unpin, drop, elide or restore items, or forget carried notes."""
+
+    action: Action
+    ids: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Revise:
+    """Replace an item's words, or a turn's readable reasoning.
+
+    `base` is the version that the new text was written from. If the item has moved on from it,
+    the revision is a conflict.
+    """
+
+    id: int
+    text: str
+    part: Part = "text"
+    base: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Revert:
+    """Make one of an item's other versions the current one."""
+
+    id: int
+    version: int
+
+
+@dataclass(frozen=True, slots=True)
+class Fold:
+    """Drop items and put one summary where the first of them stood."""
+
+    ids: tuple[int, ...]
+    summary: str
+
+
+@dataclass(frozen=True, slots=True)
+class Add:
+    """Add a reference in a way that undo can take back."""
+
+    entry: Entry
+
+
+@dataclass(frozen=True, slots=True)
+class Compact:
+    """Elide some items and fold others, as one edit."""
+
+    elide: tuple[int, ...]
+    fold: Fold | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Rewind:
+    """Go back to an earlier context, to earlier files, or both."""
+
+    then: Context | None
+    files: FileMove | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Undo:
+    """Take back the last edit that this actor may take back."""
+
+
+@dataclass(frozen=True, slots=True)
+class Redo:
+    """Make again the edit that the user last took back."""
+
+
+Edit = SetState | Revise | Revert | Fold | Add | Compact | Rewind | Undo | Redo
+
+
+def named_by(edit: Edit) -> tuple[int, ...]:
+    """The items that an edit names, whether or not it would change them."""
+    match edit:
+        case SetState() | Fold():
+            return edit.ids
+        case Revise() | Revert():
+            return (edit.id,)
+        case Compact():
+            return edit.elide + (edit.fold.ids if edit.fold else ())
+        case _:
+            return ()

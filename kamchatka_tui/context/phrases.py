@@ -1,0 +1,46 @@
+"""Small pieces of wording that every part of the program shares."""
+
+from collections.abc import Iterable
+
+
+def numbers(ids: Iterable[int], most: int = 12) -> str:
+    """Item numbers in brief, as in `#2, #4-9`. Past `most` runs, the rest are only counted."""
+    runs: list[list[int]] = []
+    for number in sorted(set(ids)):
+        if runs and runs[-1][-1] == number - 1:
+            runs[-1].append(number)
+        else:
+            runs.append([number])
+    shown = ", ".join(
+        f"#{run[0]}-{run[-1]}" if len(run) > 2 else ", ".join(f"#{number}" for number in run)
+        for run in runs[:most]
+    )
+    rest = sum(map(len, runs[most:]))
+    return f"{shown} and {rest} more" if rest else shown
+
+
+def counted(count: int, noun: str) -> str:
+    """A count with its noun, as in `1 item` and `1,200 items`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def compact_number(count: int) -> str:
+    """A count in four characters or fewer, as in `950`, `2.1k` and `200k`."""
+    for size, unit in ((1_000_000, "M"), (1_000, "k")):
+        if count >= size * 0.9995:
+            scaled = count / size
+            return (
+                f"{scaled:.1f}".removesuffix(".0") + unit
+                if scaled < 9.95
+                else f"{scaled:.0f}{unit}"
+            )
+    return str(count)
+
+
+def one_line(text: str, most: int = 80) -> str:
+    """The start of a text on one line, with an ellipsis if there is more. Cheap at any length."""
+    start = text.lstrip()[: most * 4] if len(text) < 10_000 else text[: most * 4]
+    line = " ".join(start.split())
+    if len(line) > most or len(text) > len(start) + most:
+        return line[: most - 1].rstrip() + "…"
+    return line

@@ -1,0 +1,286 @@
+"""Turn an edit into the event that records it, or say why it cannot be made."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, assert_never
+
+from kamchatka_tui.context import rules
+from kamchatka_tui.context.content import (
+    Block,
+    Call,
+    Content,
+    Image,
+    Reasoning,
+    Text,
+    plain,
+    reasoning_of,
+)
+from kamchatka_tui.context.edits import (
+    Add,
+    Compact,
+    Edit,
+    Fold,
+    Part,
+    Redo,
+    Revert,
+    Revise,
+    Rewind,
+    SetState,
+    Undo,
+    named_by,
+)
+from kamchatka_tui.context.events import Action, Change, Edited, FileMove
+from kamchatka_tui.context.fold import Context
+from kamchatka_tui.context.history import Step
+from kamchatka_tui.context.items import Actor, Entry, Item, Kind, Standing, State
+from kamchatka_tui.context.phrases import numbers
+from kamchatka_tui.context.tokens import Counter
+from kamchatka_tui.errors import ConflictError, EditError
+
+# For each action: the state it gives, the states it takes items from, and those it takes them
+# from only when that is all there is to do. So restoring a range leaves the pins in it alone.
+_MOVES: Mapping[Action, tuple[State, set[State], set[State]]] = {
+    Action.PIN: (State.PINNED, set(State), set()),
+    Action.UNPIN: (State.ACTIVE, {State.PINNED}, set()),
+    Action.DROP: (State.DROPPED, set(State), set()),
+    Action.ELIDE: (State.ELIDED, set(State) - {State.DROPPED}, {State.DROPPED}),
+    Action.RESTORE: (State.ACTIVE, {State.DROPPED, State.ELIDED}, {State.PINNED}),
+}
+
+
+def plan(
+    context: Context,
+    edit: Edit,
+    by: Actor,
+    counter: Counter,
+    *,
+    reason: str = "",
+    speaking: int | None = None,
+    agreed: bool = False,
+) -> Edited:
+    """The event for an edit, checked against the rules.
+
+    `speaking` is the turn that the model's call is made from. `agreed` says that the user has
+    consented, so that no ConsentError is raised.
+    """
+    rules.check_named(context, edit, by, speaking)
+    event = _Planner(context, by, counter, reason).plan(edit)
+    rules.check_event(context, event, speaking, agreed=agreed)
+    return event
+
+
+def text_of(item: Item, part: Part) -> str:
+    """The text that revising this part of an item would replace."""
+    return reasoning_of(item.content) if part == "reasoning" else item.text
+
+
+class _Planner:
+    def __init__(self, context: Context, by: Actor, counter: Counter, reason: str) -> None:
+        self._context = context
+        self._by = by
+        self._counter = counter
+        self._reason = reason
+
+    def plan(self, edit: Edit) -> Edited:
+        items = [self._context[number] for number in dict.fromkeys(named_by(edit))]
+        match edit:
+            case SetState(action=Action.FORGET):
+                return self._forget(items)
+            case SetState():
+                return self._set_state(edit.action, items)
+            case Revise():
+                return self._revise(items[0], edit)
+            case Revert():
+                return self._revert(items[0], edit.version)
+            case Fold():
+                return self._compact(Action.FOLD, (), edit)
+            case Compact():
+                return self._compact(Action.COMPACT, edit.elide, edit.fold)
+            case Add():
+                entry = edit.entry.model_copy(update={"id": self._context.next_id})
+                return self._event(Action.ADD, (), added=entry)
+            case Rewind():
+                return self._rewind(edit)
+            case Undo():
+                return self._undo()
+            case Redo():
+                return self._redo()
+            case _:
+                assert_never(edit)
+
+    def _event(self, action: Action, changes: Iterable[Change], **more: Any) -> Edited:
+        return Edited(
+            seq=self._context.seq + 1,
+            by=self._by,
+            action=action,
+            reason=self._reason,
+            changes=tuple(changes),
+            **more,
+        )
+
+    def _moved(self, items: Iterable[Item], state: State) -> list[Change]:
+        # The user may take over a state that someone else set, which hides or holds the item.
+        takes_over = self._by is Actor.USER and state is not State.ACTIVE
+        update = {"state": state, "held_by": self._by}
+        return [
+            Change(id=item.id, to=item.standing.model_copy(update=update))
+            for item in items
+            if item.state is not state or (takes_over and item.standing.held_by is not self._by)
+        ]
+
+    def _set_state(self, action: Action, items: Sequence[Item]) -> Edited:
+        state, usual, last_resort = _MOVES[action]
+        changes = self._moved((item for item in items if item.state in usual), state)
+        changes += self._moved(self._partners_to_restore(action, items), State.ACTIVE)
+        changes = changes or self._moved((i for i in items if i.state in last_resort), state)
+        if not changes:
+            ids = numbers(item.id for item in items) or "no item"
+            already = "not pinned" if action is Action.UNPIN else f"{state} already"
+            raise EditError(f"Nothing to {action}: {ids} {'are' if items[1:] else 'is'} {already}.")
+        return self._event(action, changes)
+
+    def _partners_to_restore(self, action: Action, items: Sequence[Item]) -> list[Item]:
+        if action is Action.PIN:
+            partners = [p for i in items for p in self._context.partners(i) if not p.state.whole]
+        elif action is Action.RESTORE:
+            partners = [turn for item in items if (turn := self._context.left_out_with(item))]
+        else:
+            return []
+        named = set(items)
+        return [partner for partner in dict.fromkeys(partners) if partner not in named]
+
+    def _forget(self, items: Sequence[Item]) -> Edited:
+        if others := [item.id for item in items if not item.standing.carried]:
+            raise EditError(f"{numbers(others)} is not a carried note. /drop takes any item out.")
+        update = {"state": State.DROPPED, "held_by": self._by, "carried": False}
+        changes = (Change(id=item.id, to=item.standing.model_copy(update=update)) for item in items)
+        return self._event(Action.FORGET, changes)
+
+    def _revise(self, item: Item, edit: Revise) -> Edited:
+        if edit.part == "reasoning" and item.kind is not Kind.ASSISTANT:
+            raise EditError(f"#{item.id} is not an assistant turn, so it has no reasoning.")
+        current = text_of(item, edit.part)
+        if edit.base is not None and edit.base != item.version:
+            raise ConflictError(
+                f"The {item.by} changed #{item.id} while you were writing.",
+                theirs=current,
+                yours=edit.text,
+            )
+        if edit.text == current:
+            raise EditError(f"#{item.id} already says that, so nothing was changed.")
+        content = rewritten(item.content, edit.part, edit.text)
+        change = Change(
+            id=item.id,
+            to=item.standing.model_copy(update={"version": len(item.versions) + 1}),
+            content=content,
+            tokens=(self._counter.item(item), self._counter.size(item.entry, content)),
+        )
+        return self._event(Action.REVISE, (change,))
+
+    def _revert(self, item: Item, version: int) -> Edited:
+        if not 1 <= version <= len(item.versions):
+            raise EditError(f"#{item.id} has versions 1 to {len(item.versions)}, not {version}.")
+        if version == item.version:
+            raise EditError(f"Version {version} of #{item.id} is the current one already.")
+        standing = item.standing.model_copy(update={"version": version})
+        return self._event(Action.REVISE, self._towards({item.id: standing}))
+
+    def _towards(self, standings: Mapping[int, Standing]) -> list[Change]:
+        changes = []
+        for number, standing in standings.items():
+            item, tokens = self._context[number], None
+            if standing.version != item.version:
+                content = item.versions[standing.version - 1].content
+                tokens = (self._counter.item(item), self._counter.size(item.entry, content))
+            changes.append(Change(id=number, to=standing, tokens=tokens))
+        return changes
+
+    def _compact(self, action: Action, elide: Sequence[int], fold: Fold | None) -> Edited:
+        context = self._context
+        changes, summary = self._moved(map(context.__getitem__, elide), State.ELIDED), None
+        if fold:
+            if not fold.summary.strip():
+                raise EditError("A fold needs a summary. To leave nothing behind, drop the items.")
+            named = (context[number] for number in sorted(set(fold.ids), key=context.position))
+            sources = [item for item in named if item.state is not State.DROPPED]
+            if not sources:
+                raise EditError("Nothing to fold: those items are dropped already.")
+            changes += self._moved(sources, State.DROPPED)
+            ids = tuple(item.id for item in sources)
+            summary = Entry(
+                id=context.next_id,
+                kind=Kind.REFERENCE,
+                label=f"summary of {numbers(ids, most=3)}",
+                content=plain(fold.summary),
+                sources=ids,
+            )
+        if not changes:
+            raise EditError("Nothing to compact.")
+        return self._event(action, changes, added=summary)
+
+    def _rewind(self, edit: Rewind) -> Edited:
+        changes = self._back_to(edit.then) if edit.then else []
+        if not changes and not edit.files:
+            raise EditError("Nothing has happened since then, so there is nothing to rewind.")
+        return self._event(Action.REWIND, changes, files=edit.files)
+
+    def _back_to(self, then: Context) -> list[Change]:
+        """Drop what came later, and reverse later edits, except the user's own corrections."""
+        later = [item for item in self._context if item.id not in then and not _outlasts(item)]
+        folded = {number for item in later for number in item.entry.sources or ()}
+        done = self._context.history.done
+        rewinds = {step.event.seq for step in done if step.event.action is Action.REWIND}
+        standings = {
+            old.id: old.standing
+            for old in then
+            if (now := self._context[old.id]).standing != old.standing
+            and (now.by is not Actor.USER or old.id in folded or now.touched in rewinds)
+        }
+        return self._towards(standings) + self._moved(later, State.DROPPED)
+
+    def _undo(self) -> Edited:
+        history = self._context.history
+        steps = history.done if self._by is Actor.USER else history.by_model
+        if not steps:
+            whose = "" if self._by is Actor.USER else " of yours"
+            raise EditError(f"There is no edit{whose} to undo.")
+        step = steps[-1]
+        standings = dict(step.before)
+        if added := step.event.added:
+            standings[added.id] = standings[added.id].model_copy(update={"held_by": self._by})
+        files = _reversed(step.event.files)
+        return self._reversal(Action.UNDO, step, standings, files)
+
+    def _redo(self) -> Edited:
+        undone = self._context.history.undone
+        if self._by is not Actor.USER or not undone:
+            raise EditError("There is no undone edit to redo.")
+        return self._reversal(Action.REDO, undone[-1], undone[-1].after, undone[-1].event.files)
+
+    def _reversal(
+        self, action: Action, step: Step, standings: Mapping[int, Standing], files: FileMove | None
+    ) -> Edited:
+        return self._event(action, self._towards(standings), reverses=step.event.seq, files=files)
+
+
+def _outlasts(item: Item) -> bool:
+    """Pinned references and carried notes are meant to last, so a rewind leaves them."""
+    lasting = item.state is State.PINNED or item.standing.carried
+    return lasting and item.kind is Kind.REFERENCE and not item.entry.sources
+
+
+def _reversed(files: FileMove | None) -> FileMove | None:
+    return FileMove(source=files.target, target=files.source, paths=files.paths) if files else None
+
+
+def rewritten(content: Content, part: Part, text: str) -> Content:
+    """The content with one part replaced. Seals stay behind, with the version they signed."""
+    kind = Reasoning if part == "reasoning" else Text
+    before = Text | Call if part == "reasoning" else Call | Image
+    place = next((i for i, b in enumerate(content) if isinstance(b, kind | before)), len(content))
+    kept = [
+        block if isinstance(block, Image) else block.model_copy(update={"seal": None})
+        for block in content
+        if not isinstance(block, kind)
+    ]
+    new: list[Block] = [kind(text=text)] if text else []
+    return (*kept[:place], *new, *kept[place:])

@@ -1,0 +1,145 @@
+"""Who may do what. The user outranks the model and the compactor."""
+
+from collections.abc import Iterator
+
+from kamchatka_tui.context.edits import Edit, Revert, Revise, named_by
+from kamchatka_tui.context.events import Action, Edited
+from kamchatka_tui.context.fold import Context
+from kamchatka_tui.context.items import Actor, Item, Kind, State
+from kamchatka_tui.context.phrases import numbers
+from kamchatka_tui.context.visibility import is_hidden
+from kamchatka_tui.errors import ConsentError, RefusedError
+
+
+def obstacle(context: Context, item: Item, speaking: int | None = None) -> str | None:
+    """The rule that keeps the model and the compactor from changing an item, if one does."""
+    if item.kind is Kind.SYSTEM:
+        return f"#{item.id} is the system instruction, which only the user may change"
+    if is_hidden(context, item):
+        return f"the user put #{item.id} away, and only the user may bring it back or change it"
+    return _protection(item, speaking)
+
+
+def needs_consent(item: Item) -> bool:
+    """Whether the model must ask the user before it changes an item."""
+    return item.kind is Kind.USER or item.guarded
+
+
+def compactor_may_fold(context: Context, item: Item) -> bool:
+    """Whether the compactor may put an item into a summary. Partners are judged apart."""
+    return obstacle(context, item) is None and not _in_this_turn(context, item)
+
+
+def compactor_may_elide(context: Context, item: Item) -> bool:
+    """Whether the compactor may leave a marker in an item's place."""
+    return obstacle(context, item) is None and not needs_consent(item)
+
+
+def check_named(context: Context, edit: Edit, by: Actor, speaking: int | None) -> None:
+    """Refuse an edit for the items that it names, before anything is read from them."""
+    revises = isinstance(edit, Revise | Revert)
+    for number in named_by(edit):
+        item = context[number]
+        if by is not Actor.USER:
+            _refuse_if(obstacle(context, item, speaking))
+        elif item.kind is Kind.SYSTEM and not revises:
+            raise RefusedError(
+                f"#{number} is the system instruction, which stays pinned. You can revise it."
+            )
+        elif item.redacted and revises:
+            raise RefusedError(f"#{number} was redacted, and has no text to revise.")
+
+
+def check_event(context: Context, event: Edited, speaking: int | None, *, agreed: bool) -> None:
+    """Refuse an event for all that it changes, partners included, or ask for consent."""
+    changed = [context[change.id] for change in event.changes]
+    partners = list(affected_partners(context, event))
+    if event.by is Actor.USER:
+        if not agreed:
+            _ask_about_pins(event, changed, partners)
+    elif event.by is Actor.COMPACTOR:
+        _check_compactor(context, event, partners)
+    elif event.action is Action.UNDO:
+        _check_models_undo(context, event, changed)
+    else:
+        for item in changed:
+            _refuse_if(obstacle(context, item, speaking))
+        for partner in partners:
+            if why := _protection(partner, speaking):
+                _refuse_if(f"this would also change its partner, and {why}")
+        if not agreed:
+            _ask_for_the_model(event, changed + partners)
+
+
+def affected_partners(context: Context, event: Edited) -> Iterator[Item]:
+    """Items that an event does not name, but sends differently because a partner comes or goes."""
+    seen = {change.id for change in event.changes}
+    for change in event.changes:
+        item = context[change.id]
+        if (item.state is State.DROPPED) == (change.to.state is State.DROPPED):
+            continue
+        for partner in context.partners(item):
+            if partner.id not in seen and partner.state is not State.DROPPED:
+                seen.add(partner.id)
+                yield partner
+
+
+def _protection(item: Item, speaking: int | None) -> str | None:
+    if item.state is State.PINNED:
+        if item.standing.held_by is Actor.MODEL:
+            return f"#{item.id} is pinned; you can take back your own pin with undo"
+        return f"#{item.id} is pinned, and only the user may change a pinned item"
+    if item.id == speaking:
+        return f"#{item.id} is the turn you are speaking in, which cannot change until it is over"
+    return None
+
+
+def _in_this_turn(context: Context, item: Item) -> bool:
+    just_edited = item.guarded and item.touched > context.turn_began
+    unanswered = item.kind is Kind.USER and item.born > context.turn_began
+    return just_edited or unanswered
+
+
+def _refuse_if(why: str | None) -> None:
+    if why:
+        raise RefusedError(f"Refused: {why}. Nothing was changed.")
+
+
+def _ask_about_pins(event: Edited, changed: list[Item], partners: list[Item]) -> None:
+    if event.action not in (Action.DROP, Action.ELIDE, Action.FOLD, Action.REVISE, Action.RESTORE):
+        return
+    concerned = changed if event.action is Action.RESTORE else changed + partners
+    pinned = [i.id for i in concerned if i.state is State.PINNED and i.kind is not Kind.SYSTEM]
+    if pinned:
+        verb = "are" if pinned[1:] else "is"
+        raise ConsentError(f"{numbers(pinned)} {verb} pinned. {event.action.capitalize()} anyway?")
+
+
+def _ask_for_the_model(event: Edited, items: list[Item]) -> None:
+    if event.added and event.added.note:
+        raise ConsentError("The model wants to keep a note for later sessions.")
+    if yours := [item.id for item in items if needs_consent(item)]:
+        raise ConsentError(
+            f"The model wants to {event.action} {numbers(c.id for c in event.changes)}, "
+            f"and you wrote or last changed {numbers(yours)}."
+        )
+
+
+def _check_models_undo(context: Context, event: Edited, changed: list[Item]) -> None:
+    partners = [partner for item in changed for partner in context.partners(item)]
+    affected = set(affected_partners(context, event))
+    # A pin on a partner may rest on what this undo takes back, so it counts as a change too.
+    relevant = [p for p in partners if p in affected or p.state is State.PINNED]
+    since = [item.id for item in changed + relevant if item.touched > (event.reverses or 0)]
+    if since:
+        _refuse_if(f"someone else has changed {numbers(since)} since your last edit")
+
+
+def _check_compactor(context: Context, event: Edited, partners: list[Item]) -> None:
+    for change in event.changes:
+        may = compactor_may_elide if change.to.state is State.ELIDED else compactor_may_fold
+        if not may(context, context[change.id]):
+            _refuse_if(f"the compactor may not change #{change.id}")
+    for partner in partners:
+        if partner.state is State.PINNED or _in_this_turn(context, partner):
+            _refuse_if(f"the compactor may not change #{partner.id}, a partner")

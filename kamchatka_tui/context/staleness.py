@@ -1,0 +1,27 @@
+"""Reads that no longer earn their place."""
+
+from kamchatka_tui.context.fold import Context
+from kamchatka_tui.context.items import Item
+
+
+def staleness(context: Context, item: Item) -> str | None:
+    """Why a read is stale: its file has changed, or a later read covers it. Else None."""
+    read = item.entry.read
+    if read is None:
+        return None
+    if item.changed_on_disk:
+        return "the file has changed"
+    for number in reversed(context.reads[read.path]):
+        if number <= item.id:
+            break
+        later = context[number]
+        other = later.entry.read
+        covers = other is not None and other.first <= read.first and other.last >= read.last
+        if covers and _sent_as_read(context, later):
+            return f"read again in #{number}"
+    return None
+
+
+def _sent_as_read(context: Context, item: Item) -> bool:
+    cut = item.entry.result is not None and item.entry.result.payload is not None
+    return context.effective_state(item).whole and item.version == 1 and not cut

@@ -1,0 +1,132 @@
+"""One item in words: its title, the remarks on its row, and its whole text."""
+
+from kamchatka_tui.context.content import (
+    Call,
+    Content,
+    Image,
+    Reasoning,
+    calls_of,
+    readable,
+    words_of,
+)
+from kamchatka_tui.context.fold import Context
+from kamchatka_tui.context.items import Actor, Finish, Item, Kind, State
+from kamchatka_tui.context.messages import Request
+from kamchatka_tui.context.phrases import one_line
+from kamchatka_tui.context.staleness import staleness
+from kamchatka_tui.context.visibility import content_for, is_hidden
+
+REASONING_WITHHELD = "The provider withheld the text of this reasoning."
+HIDDEN = "put away by the user"
+
+ENDINGS = {
+    Finish.LENGTH: "stopped at the token limit",
+    Finish.REFUSED: "refused by the provider",
+    Finish.CUT_OFF: "cut off",
+    Finish.INTERRUPTED: "interrupted",
+}
+_MAIN_ARGUMENTS = ("command", "action", "pattern", "glob", "path")
+
+
+def who(actor: Actor, viewer: Actor = Actor.USER) -> str:
+    """An actor's name, as the viewer would say it."""
+    return "you" if actor is viewer else f"the {actor}"
+
+
+def call_subject(call: Call) -> str:
+    """The one or two arguments that say what a call is about."""
+    arguments = call.parsed()
+    if arguments is None:
+        return call.arguments
+    main = next((name for name in _MAIN_ARGUMENTS if arguments.get(name)), None)
+    if main is None:
+        return " ".join(f"{name}={value}" for name, value in arguments.items())
+    about = [arguments[name] for name in ("ids", "select", "text") if arguments.get(name)]
+    return " ".join(map(str, [arguments[main], *about[:1]]))
+
+
+def gist(context: Context, item: Item, most: int = 80) -> str:
+    """What an item is about, in a line, without its label."""
+    if item.entry.result and item.version == 1 and (call := context.call_of(item)):
+        parts = (item.entry.result.summary, one_line(call_subject(call), most))
+        return one_line(": ".join(filter(None, parts)), most)
+    if item.text.strip():
+        return one_line(item.text, most)
+    if item.calls:
+        return one_line(", ".join(call.name for call in item.calls), most)
+    return one_line(readable(item.content[0]), most) if item.content else "(empty)"
+
+
+def title(context: Context, item: Item, viewer: Actor) -> str:
+    """An item's line in a listing. It holds nothing that the viewer may not read."""
+    if viewer is not Actor.USER and is_hidden(context, item):
+        return f"({HIDDEN})"
+    if item.kind is Kind.ASSISTANT:
+        return _turn_title(content_for(viewer, context, item))
+    turn = context.turn_of(item)
+    if turn and viewer is not Actor.USER and is_hidden(context, turn):
+        return f"{item.label}: {one_line(item.text, 50)}"  # The gist would quote the hidden call.
+    return f"{item.label}: {gist(context, item, 50)}"
+
+
+def remarks(context: Context, item: Item, request: Request, viewer: Actor) -> list[str]:
+    """What is worth knowing about how an item stands."""
+    said = []
+    if item.redacted:
+        said.append("redacted")
+    elif turn := context.left_out_with(item):
+        said.append(f"left out with #{turn.id}")
+    elif not item.state.whole:
+        said.append(f"{item.state} by {who(item.standing.held_by, viewer)}")
+    if context.effective_state(item).whole and (why := staleness(context, item)):
+        said.append(f"stale: {why}")
+    if item.id in request.withheld:
+        said.append("signed reasoning withheld")
+    if item.entry.turn and item.entry.turn.finish in ENDINGS:
+        said.append(ENDINGS[item.entry.turn.finish])
+    if item.state is not State.DROPPED and item.calls and _all_calls_gone(context, item):
+        said.append("its calls are left out with their results")
+    return said
+
+
+def blocks_in_full(content: Content) -> str:
+    """Content block by block, each under a heading when there is more than plain text."""
+    if all(block.type == "text" for block in content):
+        return words_of(content)
+    parts = []
+    for block in content:
+        match block:
+            case Reasoning():
+                parts.append(f"[reasoning]\n{block.text or REASONING_WITHHELD}")
+            case Call():
+                parts.append(f"[call] {block.name} {block.arguments}")
+            case Image():
+                parts.append(readable(block))
+            case _ if block.text:
+                parts.append(f"[text]\n{block.text}")
+    return "\n".join(parts)
+
+
+def heading(context: Context, item: Item, viewer: Actor) -> str:
+    """The line above an item that is shown in full."""
+    version = f" · version {item.version} of {len(item.versions)}" if item.versions[1:] else ""
+    readable_label = viewer is Actor.USER or not is_hidden(context, item)
+    label = f" · {item.label}" if readable_label and item.entry.kind in _LABELLED else ""
+    return f"#{item.id} · {item.kind} · {context.effective_state(item)}{label}{version}"
+
+
+_LABELLED = (Kind.REFERENCE, Kind.RESULT)
+
+
+def _turn_title(content: Content) -> str:
+    parts = ["assistant"]
+    if calls := calls_of(content):
+        parts.append(f"[{len(calls)} call(s)]")
+    if any(isinstance(block, Reasoning) for block in content):
+        parts.append("[+reasoning]")
+    parts.append(f"[{len(content)} ordered block(s)]")
+    return " ".join([*parts, one_line(words_of(content), 30)]).rstrip()
+
+
+def _all_calls_gone(context: Context, turn: Item) -> bool:
+    return sum(r.state is State.DROPPED for r in context.results(turn)) == len(turn.calls)

@@ -1,0 +1,79 @@
+"""The whole context in words: the numbered list, the budget, and the request's repairs."""
+
+from collections.abc import Iterable
+
+from kamchatka_tui.context.budget import Budget, withheld_tokens
+from kamchatka_tui.context.fold import Context
+from kamchatka_tui.context.items import Actor, Item
+from kamchatka_tui.context.messages import Request
+from kamchatka_tui.context.phrases import counted
+from kamchatka_tui.context.tokens import Counter
+from kamchatka_tui.views.items import remarks, title
+
+COLUMNS = "  id  state    kind               tokens  what it is"
+
+
+class Listing:
+    """A context and its next request, as one actor sees them."""
+
+    def __init__(
+        self, context: Context, request: Request, budget: Budget, counter: Counter, viewer: Actor
+    ) -> None:
+        self._context = context
+        self._request = request
+        self._budget = budget
+        self._counter = counter
+        self._viewer = viewer
+
+    def totals(self) -> str:
+        """Two lines on how many items and tokens go."""
+        budget = self._budget
+        share = (
+            f" of {budget.window:,} ({budget.total / budget.window:.0%})" if budget.window else ""
+        )
+        withheld = withheld_tokens(self._context, self._counter)
+        return (
+            f"{counted(len(self._context), 'item')} · "
+            f"{len(budget.rows):,} of them go into the next request\n"
+            f"~{budget.total:,} tokens going{share}, ~{withheld:,} withheld; "
+            f"tool definitions are {budget.tools:,} of them"
+        )
+
+    def row(self, item: Item) -> str:
+        """An item's line. Its tokens are those that it takes in the next request."""
+        said = remarks(self._context, item, self._request, self._viewer)
+        return (
+            f"{item.id:>4}  {self._context.effective_state(item):<8} {item.kind:<17} "
+            f"{self._budget.rows.get(item.id, 0):>7,}  {title(self._context, item, self._viewer)}"
+            + "".join(f" [{remark}]" for remark in said)
+        )
+
+    def table(self, items: Iterable[Item]) -> str:
+        """Rows under their column names."""
+        return "\n".join([COLUMNS, *map(self.row, items)])
+
+    def costliest(self, items: Iterable[Item], most: int = 10) -> list[Item]:
+        """Those of the items that take the most of the next request."""
+        rows = self._budget.rows
+        return sorted((i for i in items if i.id in rows), key=lambda i: -rows[i.id])[:most]
+
+    def breakdown(self) -> str:
+        """The total, split into figures that add up to it."""
+        budget = self._budget
+        parts = [(str(kind), tokens) for kind, tokens in budget.by_kind.items()]
+        parts += [
+            ("tool definitions", budget.tools),
+            ("fixed lines", budget.fixed_lines),
+            ("provider's count less ours", budget.correction),
+        ]
+        lines = [f"{tokens:>9,}  {name}" for name, tokens in parts if tokens]
+        anchored = ", anchored on the provider's last count" if budget.anchor else ""
+        lines.append(f"{budget.total:>9,}  in all (counted by {self._counter.name}{anchored})")
+        return "\n".join(lines)
+
+
+def repairs_of(request: Request) -> list[str]:
+    """A line for each item that a request leaves out or repairs, with the reason."""
+    return [
+        f"#{repair.item}: {repair.why}" if repair.item else repair.why for repair in request.repairs
+    ]
