@@ -1,0 +1,88 @@
+"""The endpoints that need no setting up, in the shape of `[providers.NAME]` tables."""
+
+from typing import Any
+
+_TEMPLATE_THINKING_OFF = {"chat_template_kwargs": {"enable_thinking": False}}
+
+# On a small machine, reading a long prompt can take many minutes with nothing to show for it.
+_LOCAL = {"local": True, "stall_seconds": 1800}
+
+BUILT_IN: dict[str, dict[str, Any]] = {
+    "openai": {
+        "api": "responses",
+        "base_url": "https://api.openai.com/v1",
+        "key_variable": "OPENAI_API_KEY",
+        "bare_names": r"(gpt-\d|o\d|chatgpt-|codex-)[\w.-]*",
+        "prices": "openai",
+        "reasoning_field": "none",
+    },
+    "anthropic": {
+        "api": "anthropic",
+        "base_url": "https://api.anthropic.com/v1",
+        "key_variable": "ANTHROPIC_API_KEY",
+        "headers": {"anthropic-version": "2026-10-21"},
+        "bare_names": r"claude-[\w.-]+",
+        "prices": "anthropic",
+    },
+    "gemini": {
+        "api": "gemini",
+        "base_url": "https://generativelanguage.googleapis.com/v1beta",
+        "key_variable": "GEMINI_API_KEY",
+        "bare_names": r"gemini-[\w.-]+",
+        "prices": "google",
+    },
+    "openrouter": {
+        "base_url": "https://openrouter.ai/api/v1",
+        "key_variable": "OPENROUTER_API_KEY",
+        # Left on, this plugin cuts the middle out of a long prompt without saying so.
+        "params": {"plugins": [{"id": "context-compression", "enabled": False}]},
+        "model_params": {"anthropic/": {"cache_control": {"type": "ephemeral"}}},
+        "prices": "openrouter",
+        "effort_field": "reasoning.effort",
+        "reasoning_field": "reasoning",
+    },
+    "deepseek": {
+        "base_url": "https://api.deepseek.com/v1",
+        "key_variable": "DEEPSEEK_API_KEY",
+        "bare_names": r"deepseek-[\w.-]+",
+        "prices": "deepseek",
+        "images": False,
+        "thinking_off": {"thinking": {"type": "disabled"}},
+        "reasoning_field": "reasoning_content",
+        "required_reasoning": "(not recorded)",
+    },
+    "groq": {
+        "base_url": "https://api.groq.com/openai/v1",
+        "key_variable": "GROQ_API_KEY",
+        "prices": "groq",
+        "reasoning_field": "reasoning",
+    },
+    "mistral": {
+        "base_url": "https://api.mistral.ai/v1",
+        "key_variable": "MISTRAL_API_KEY",
+        "omit": ["stream_options"],
+        "bare_names": r"(mi|mini|magi|code|dev)stral-[\w.-]+",
+        "prices": "mistral",
+        "user_after_result": False,
+        "reasoning_field": "content",
+    },
+    "ollama": {
+        **_LOCAL,
+        "base_url": "http://127.0.0.1:11434/v1",
+        "software": "ollama",
+        "reasoning_field": "reasoning",
+    },
+    "llamacpp": {
+        **_LOCAL,
+        "base_url": "http://127.0.0.1:8080/v1",
+        "software": "llamacpp",
+        "thinking_off": _TEMPLATE_THINKING_OFF,
+        "reasoning_field": "reasoning_content",
+    },
+    "vllm": {
+        **_LOCAL,
+        "base_url": "http://127.0.0.1:8000/v1",
+        "thinking_off": _TEMPLATE_THINKING_OFF,
+    },
+    "lmstudio": {**_LOCAL, "base_url": "http://127.0.0.1:1234/v1", "software": "lmstudio"},
+}

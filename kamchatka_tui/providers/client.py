@@ -1,0 +1,145 @@
+"""A model behind an HTTP endpoint: one dialect, one transport, and the rule for retries."""
+
+import asyncio
+import random
+from collections.abc import Mapping
+from contextlib import aclosing, suppress
+from dataclasses import astuple, replace
+from itertools import count
+
+from kamchatka_tui.context.content import JsonObject
+from kamchatka_tui.context.events import Usage
+from kamchatka_tui.context.items import Finish
+from kamchatka_tui.context.messages import Request
+from kamchatka_tui.errors import UsageError
+from kamchatka_tui.providers.dialects.anthropic import Anthropic
+from kamchatka_tui.providers.dialects.base import Dialect, Reader
+from kamchatka_tui.providers.dialects.chat import Chat
+from kamchatka_tui.providers.dialects.gemini import Gemini
+from kamchatka_tui.providers.dialects.responses import Responses
+from kamchatka_tui.providers.discovery import Findings, examine
+from kamchatka_tui.providers.endpoints import CUSTOM, Api, Endpoint
+from kamchatka_tui.providers.failures import BrokenStreamError, PassingError
+from kamchatka_tui.providers.loose import parse
+from kamchatka_tui.providers.model import EFFORTS, Model, ModelFacts, Reply, Retrying
+from kamchatka_tui.providers.prices import listed_window, price_of
+from kamchatka_tui.providers.transport import Transport
+
+FIRST_WAIT_SECONDS = 0.5
+LONGEST_WAIT_SECONDS = 8.0
+LINGER_SECONDS = 5.0
+"""How long a stream may stay open once its reply has ended. The usage often comes after."""
+
+_DIALECTS: Mapping[Api, type[Dialect]] = {
+    "chat": Chat,
+    "responses": Responses,
+    "anthropic": Anthropic,
+    "gemini": Gemini,
+}
+
+
+def connect(
+    endpoint: Endpoint,
+    model: str,
+    *,
+    key: str | None,
+    effort: str | None = None,
+    window: int | None = None,
+) -> Model:
+    """A model to send requests to. Nothing is sent yet. `window` overrides what is discovered."""
+    if effort is not None and effort not in EFFORTS:
+        raise UsageError(f"There is no effort {effort!r}. Give one of: {', '.join(EFFORTS)}.")
+    dialect = _DIALECTS[endpoint.api](endpoint, model, effort, Findings(window=window))
+    return _RemoteModel(dialect, Transport(endpoint, key), window)
+
+
+class _RemoteModel:
+    """The `Model` that `connect` makes."""
+
+    def __init__(self, dialect: Dialect, transport: Transport, window: int | None) -> None:
+        self._dialect = dialect
+        self._transport = transport
+        self._endpoint = endpoint = dialect.endpoint
+        self._window = window
+        self._previous: Request | None = None
+        self.name = dialect.model if endpoint.name == CUSTOM else f"{endpoint.name}/{dialect.model}"
+        self.target = dialect.target()
+
+    def encode(self, request: Request) -> JsonObject:
+        return self._dialect.encode(request, self._previous)
+
+    async def complete(self, request: Request, reply: Reply, *, probe: bool = False) -> None:
+        body = self.encode(request)
+        try:
+            await self._stream_with_retries(body, reply)
+        finally:
+            # Only a request that the server took up has left anything in its cache.
+            if not probe and (reply.begun or reply.usage):
+                self._previous = request
+
+    async def describe(self) -> ModelFacts:
+        model, prices = self._dialect.model, self._endpoint.prices
+        found = await examine(self._transport, self._endpoint, model)
+        # Looked up even when it is not needed, so that `price` finds the library loaded.
+        listed = await asyncio.to_thread(listed_window, prices, model) if prices else None
+        window, warnings = self._window or found.window or listed, found.warnings
+        if self._window and found.window and self._window > found.window:
+            warnings += (
+                f"The context limit is {self._window:,} tokens, but the server takes only "
+                f"{found.window:,}. Lower --context-limit, or leave it out.",
+            )
+        self._dialect.findings = replace(found, window=window)
+        if astuple(target := self._dialect.target()) != astuple(self.target):
+            self.target = target
+        return ModelFacts(window, found.max_output, warnings)
+
+    def price(self, usage: Usage) -> float | None:
+        prices = self._endpoint.prices
+        return price_of(usage, prices, self._dialect.model) if prices else None
+
+    async def aclose(self) -> None:
+        await self._transport.aclose()
+
+    async def _stream_with_retries(self, body: JsonObject, reply: Reply) -> None:
+        for attempt in count(1):
+            try:
+                await self._stream(body, reply)
+            except PassingError as error:
+                ended = reply.finish is not Finish.CUT_OFF
+                if ended or (reply.begun and isinstance(error, BrokenStreamError)):
+                    return
+                if reply.begun or attempt > self._endpoint.retries:
+                    raise
+                seconds = _back_off(attempt) if error.wait is None else error.wait
+                reply.start_over(Retrying(attempt, seconds, str(error)))
+                await asyncio.sleep(seconds)
+            else:
+                return
+
+    async def _stream(self, body: JsonObject, reply: Reply) -> None:
+        reader = self._dialect.reader(reply)
+        events = self._transport.events(self._dialect.url, body)
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(None) as linger, aclosing(events):
+                    async for data in events:
+                        self._read(reader, data)
+                        if reply.finish is not Finish.CUT_OFF:
+                            linger.reschedule(asyncio.get_running_loop().time() + LINGER_SECONDS)
+        finally:
+            reader.close()
+        if reply.finish is Finish.CUT_OFF:
+            raise BrokenStreamError(f"{self._endpoint.host} ended the stream without a reply.")
+
+    def _read(self, reader: Reader, data: str) -> None:
+        event = parse(data)
+        if isinstance(event, dict):
+            if failure := reader.take(event):
+                raise self._transport.explain.failure(failure)
+        elif data.strip() not in ("[DONE]", ""):
+            raise self._transport.explain.not_a_stream(data)
+
+
+def _back_off(attempt: int) -> float:
+    longest = min(FIRST_WAIT_SECONDS * 2.0 ** (attempt - 1), LONGEST_WAIT_SECONDS)
+    return longest * random.uniform(0.75, 1)

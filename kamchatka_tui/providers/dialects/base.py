@@ -1,0 +1,172 @@
+"""What the four dialects have in common."""
+
+import hashlib
+import json
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from weakref import WeakKeyDictionary
+
+from kamchatka_tui.context.content import Call, Image, JsonObject
+from kamchatka_tui.context.events import Usage
+from kamchatka_tui.context.messages import Message, Request
+from kamchatka_tui.context.target import Target
+from kamchatka_tui.providers.discovery import Findings
+from kamchatka_tui.providers.endpoints import Endpoint
+from kamchatka_tui.providers.loose import at, count_at, text_at
+from kamchatka_tui.providers.model import Reply
+
+# Google's documented stand-in for the signature of a call that Gemini did not make.
+UNSIGNED_CALL = "skip_thought_signature_validator"
+
+# For the older models that take a number of tokens to think in, rather than a level.
+THINKING_BUDGETS = {
+    "minimal": 1024,
+    "low": 2048,
+    "medium": 8192,
+    "high": 16384,
+    "xhigh": 24576,
+    "max": 24576,
+}
+
+
+class Reader(ABC):
+    """Reads the events of one stream into a reply."""
+
+    def __init__(self, reply: Reply) -> None:
+        self.reply = reply
+
+    @abstractmethod
+    def take(self, event: JsonObject) -> object:
+        """Read one event. If it tells of a failure, return the server's account of that."""
+
+    def close(self) -> None:  # noqa: B027
+        """Hand over anything that was held back, now that the stream has ended."""
+
+
+class Dialect(ABC):
+    """How one model at one endpoint is spoken to."""
+
+    def __init__(
+        self, endpoint: Endpoint, model: str, effort: str | None, findings: Findings
+    ) -> None:
+        self.endpoint = endpoint
+        self.model = model
+        self.effort = effort
+        self.findings = findings
+        self._encoded: WeakKeyDictionary[Message, list[JsonObject]] = WeakKeyDictionary()
+
+    @property
+    @abstractmethod
+    def url(self) -> str:
+        """Where requests are posted."""
+
+    @abstractmethod
+    def target(self) -> Target:
+        """The rules that a history must meet here."""
+
+    @abstractmethod
+    def reader(self, reply: Reply) -> Reader:
+        """A reader for one stream."""
+
+    def encode(self, request: Request, previous: Request | None) -> JsonObject:
+        """The body for a request, with the endpoint's own parameters laid over it."""
+        body = overlay(self._body(request, previous), self.endpoint.params)
+        for prefix, params in self.endpoint.model_params.items():
+            if self.model.startswith(prefix):
+                body = overlay(body, params)
+        for path in self.endpoint.omit:
+            body = _without(body, path)
+        return body
+
+    @abstractmethod
+    def _body(self, request: Request, previous: Request | None) -> JsonObject:
+        """The body as the API defines it. `previous` is the last request that was answered."""
+
+    @abstractmethod
+    def _encode_message(self, message: Message) -> list[JsonObject]:
+        """The parts, items or messages that stand for one message."""
+
+    def _parts(self, message: Message) -> list[JsonObject]:
+        parts = self._encoded.get(message)
+        if parts is None:
+            parts = self._encoded[message] = self._encode_message(message)
+        return parts
+
+    def _target(self, *, per_model: bool) -> Target:
+        """The rules that the endpoint sets, whatever its dialect."""
+        endpoint = self.endpoint
+        # Hashed, since some gateways have a secret in their path.
+        place = hashlib.sha256(f"{endpoint.api} {endpoint.base_url}".encode()).hexdigest()[:8]
+        return Target(
+            issuer=f"{endpoint.api}:{place}" + (f":{self.model}" if per_model else ""),
+            images=endpoint.images and self.findings.images,
+            user_after_result=endpoint.user_after_result,
+        )
+
+
+def overlay(body: JsonObject, extra: Mapping[str, object]) -> JsonObject:
+    """A copy of the body with these fields set. Objects are merged, and all else is replaced."""
+    merged = dict(body)
+    for key, value in extra.items():
+        old = merged.get(key)
+        if isinstance(old, dict) and isinstance(value, dict):
+            merged[key] = overlay(old, value)
+        else:
+            merged[key] = value
+    return merged
+
+
+def take_turns(
+    messages: Iterable[tuple[Message, list[JsonObject]]], *, speaker: str, key: str
+) -> list[JsonObject]:
+    """Messages and their parts as turns that alternate. Tool results are the user's parts."""
+    turns: list[JsonObject] = []
+    for message, parts in messages:
+        role = speaker if message.role == "assistant" else "user"
+        if turns and turns[-1]["role"] == role:
+            turns[-1][key] += parts
+        else:
+            turns.append({"role": role, key: [*parts]})
+    return turns
+
+
+def arguments_of(call: Call) -> object:
+    """A call's arguments as a value. A number too large for a float stays as its digits."""
+    return json.loads(call.arguments, parse_float=lambda n: n if math.isinf(float(n)) else float(n))
+
+
+def arguments_at(value: object, *path: str) -> str:
+    """A call's arguments as text, whether the server sent text or an object."""
+    found = at(value, *path)
+    if found is None or isinstance(found, str):
+        return text_at(found)
+    return json.dumps(found, ensure_ascii=False)
+
+
+def data_url(image: Image) -> str:
+    """A picture as OpenAI's two APIs take it."""
+    return f"data:{image.media_type};base64,{image.data}"
+
+
+def openai_usage(usage: object, sent: str, received: str) -> Usage | None:
+    """Usage in the shape that OpenAI's two APIs share, under the names that one of them uses."""
+    tokens_in = count_at(usage, sent)
+    if not tokens_in:
+        return None
+    cached = count_at(usage, f"{sent}_details", "cached_tokens")
+    return Usage(
+        input=tokens_in,
+        output=count_at(usage, received) or 0,
+        cached=count_at(usage, "prompt_cache_hit_tokens") if cached is None else cached,
+        cache_written=count_at(usage, f"{sent}_details", "cache_write_tokens"),
+        reasoning=count_at(usage, f"{received}_details", "reasoning_tokens"),
+    )
+
+
+def _without(body: JsonObject, path: str) -> JsonObject:
+    first, _, rest = path.partition(".")
+    if not rest:
+        return {key: value for key, value in body.items() if key != first}
+    inner = body.get(first)
+    return {**body, first: _without(inner, rest)} if isinstance(inner, dict) else body

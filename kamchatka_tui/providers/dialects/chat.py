@@ -1,0 +1,246 @@
+"""Chat Completions, as OpenAI defines it and as other servers bend it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import groupby
+
+from kamchatka_tui.context.content import (
+    Call,
+    Image,
+    JsonObject,
+    Reasoning,
+    Text,
+    calls_of,
+    reasoning_of,
+)
+from kamchatka_tui.context.items import Finish
+from kamchatka_tui.context.messages import Message, Request
+from kamchatka_tui.context.target import Target
+from kamchatka_tui.providers.dialects.base import (
+    UNSIGNED_CALL,
+    Dialect,
+    Reader,
+    arguments_at,
+    data_url,
+    openai_usage,
+    overlay,
+)
+from kamchatka_tui.providers.dialects.think_tags import ThinkTags
+from kamchatka_tui.providers.loose import at, count_at, list_at, object_at, text_at
+from kamchatka_tui.providers.model import Draft, Reply
+
+_FINISHES = {
+    "length": Finish.LENGTH,
+    "model_length": Finish.LENGTH,
+    "content_filter": Finish.REFUSED,
+}
+_REASONING_FIELDS = ("reasoning_content", "reasoning")
+
+
+class Chat(Dialect):
+    """A seal holds extra fields, for the message if on reasoning and for the call if on a call."""
+
+    _field_seen = "reasoning_content"
+
+    @property
+    def url(self) -> str:
+        """Where requests are posted."""
+        return f"{self.endpoint.api_root}/chat/completions"
+
+    def target(self) -> Target:
+        """A router's models come from many vendors, so each model is an issuer of its own."""
+        stand_in = {"extra_content": {"google": {"thought_signature": UNSIGNED_CALL}}}
+        return replace(
+            self._target(per_model=True),
+            binds_prefix="gemini" not in self.model,
+            replays_reasoning=self.endpoint.reasoning_field != "none",
+            required_reasoning=self.endpoint.required_reasoning,
+            stand_in_seal=stand_in if self.endpoint.signs_calls else None,
+        )
+
+    def reader(self, reply: Reply) -> Reader:
+        """A reader for one stream."""
+        return _ChatReader(reply, self._note_field)
+
+    def _note_field(self, field: str) -> None:
+        if field != self._field_seen:
+            self._field_seen = field
+            self._encoded.clear()
+
+    def _body(self, request: Request, previous: Request | None) -> JsonObject:
+        system = request.system.text
+        messages: list[JsonObject] = [{"role": "system", "content": system}] if system else []
+        for role, run in groupby(request.messages, lambda message: message.role):
+            parts = [part for message in run for part in self._parts(message)]
+            messages += [_user_message(parts)] if role == "user" else parts
+        body: JsonObject = {
+            "model": self.model,
+            "messages": messages,
+            "stream": True,
+            "stream_options": {"include_usage": True},
+        }
+        if request.tools:
+            body["tools"] = [
+                {"type": "function", "function": t.model_dump()} for t in request.tools
+            ]
+        return overlay(body, self._effort_params())
+
+    def _effort_params(self) -> JsonObject:
+        if self.effort is None:
+            return {}
+        if self.effort == "none" and self.endpoint.thinking_off:
+            return self.endpoint.thinking_off
+        *outer, field = self.endpoint.effort_field.split(".")
+        params: JsonObject = {field: self.effort}
+        for key in reversed(outer):
+            params = {key: params}
+        return params
+
+    def _encode_message(self, message: Message) -> list[JsonObject]:
+        if message.call:
+            return [{"role": "tool", "tool_call_id": message.call.id, "content": message.text}]
+        if message.role == "assistant":
+            return [self._assistant_message(message)]
+        return [_user_part(block) for block in message.content if isinstance(block, Text | Image)]
+
+    def _assistant_message(self, message: Message) -> JsonObject:
+        # Some templates fail on null content, and every server takes an empty string.
+        encoded: JsonObject = {"role": "assistant", "content": message.text}
+        if calls := calls_of(message.content):
+            encoded["tool_calls"] = [_call(call) for call in calls]
+        for block in message.content:
+            if isinstance(block, Reasoning) and block.seal:
+                return encoded | block.seal
+        if reasoning := reasoning_of(message.content):
+            field = self.endpoint.reasoning_field
+            if field == "content":
+                thinking = {"type": "thinking", "thinking": [_text_part(reasoning)]}
+                words = [_text_part(message.text)] if message.text else []
+                encoded["content"] = [thinking, *words]
+            else:
+                encoded[self._field_seen if field == "auto" else field] = reasoning
+        return encoded
+
+
+def _text_part(text: str) -> JsonObject:
+    return {"type": "text", "text": text}
+
+
+def _user_part(block: Text | Image) -> JsonObject:
+    if isinstance(block, Text):
+        return _text_part(block.text)
+    return {"type": "image_url", "image_url": {"url": data_url(block)}}
+
+
+def _user_message(parts: list[JsonObject]) -> JsonObject:
+    if all("text" in part for part in parts):
+        return {"role": "user", "content": "\n\n".join(part["text"] for part in parts)}
+    return {"role": "user", "content": parts}
+
+
+def _call(call: Call) -> JsonObject:
+    function = {"name": call.name, "arguments": call.arguments}
+    return {"id": call.id, "type": "function", "function": function, **(call.seal or {})}
+
+
+class _ChatReader(Reader):
+    def __init__(self, reply: Reply, note_field: Callable[[str], None]) -> None:
+        super().__init__(reply)
+        self._note_field = note_field
+        self._words = ThinkTags(reply)
+        self._calls: dict[int | None, Draft] = {}
+        self._details: list[JsonObject] = []
+        self._thought: Draft | None = None
+        self._refused = False
+
+    def take(self, event: JsonObject) -> object:
+        if failure := event.get("error") or at(event, "x_groq", "error"):
+            return failure
+        choice = at(event, "choices", 0)
+        delta = object_at(choice, "delta")
+        self._take_reasoning(delta)
+        self._take_words(delta)
+        for call in list_at(delta, "tool_calls"):
+            self._take_call(call)
+        if usage := event.get("usage") or at(event, "x_groq", "usage"):
+            self._take_usage(usage)
+        reason = text_at(choice, "finish_reason")
+        if reason in ("error", "insufficient_system_resource"):
+            return at(choice, "error") or {"type": "server_error", "message": "The model failed"}
+        if reason:
+            usual = Finish.REFUSED if self._refused else Finish.COMPLETE
+            self.reply.finish = _FINISHES.get(reason, usual)
+        return None
+
+    def close(self) -> None:
+        self._words.flush()
+        if self._thought and any(d.get("signature") or d.get("data") for d in self._details):
+            self._thought.seal = {"reasoning_details": self._details}
+
+    def _take_reasoning(self, delta: JsonObject) -> None:
+        details = [detail for detail in list_at(delta, "reasoning_details") if object_at(detail)]
+        if field := next((name for name in _REASONING_FIELDS if text_at(delta, name)), None):
+            self._note_field(field)
+            self.reply.add_reasoning(delta[field])
+        else:
+            for detail in details:
+                self.reply.add_reasoning(text_at(detail, "text") or text_at(detail, "summary"))
+        if self._thought is None and (field or details):
+            self._thought = self.reply.current("reasoning")
+        for detail in details:
+            self._join_detail(object_at(detail))
+
+    def _join_detail(self, detail: JsonObject) -> None:
+        """OpenRouter streams a detail in fragments, and wants it back whole."""
+        last = self._details[-1] if self._details else {}
+        same = all(last.get(key) == detail.get(key) for key in ("type", "index"))
+        if not last or not same or last.get("signature") or detail.get("data"):
+            self._details.append(dict(detail))
+            return
+        for key, value in detail.items():
+            if key in ("text", "summary"):
+                last[key] = text_at(last, key) + text_at(value)
+            elif value:
+                last[key] = value
+
+    def _take_words(self, delta: JsonObject) -> None:
+        if text := text_at(delta, "content"):
+            self._words.add(text)
+        for chunk in list_at(delta, "content"):  # Mistral's reasoning models send a list.
+            for thought in list_at(chunk, "thinking"):
+                self.reply.add_reasoning(text_at(thought, "text"))
+            self._words.add(text_at(chunk, "text"))
+        if refusal := text_at(delta, "refusal"):
+            self._refused = True
+            self._words.add(refusal)
+
+    def _take_call(self, call: object) -> None:
+        # Servers leave the index out, or give every call the same one, so a new id counts first.
+        index, call_id = count_at(call, "index"), text_at(call, "id")
+        name, arguments = (
+            text_at(call, "function", "name"),
+            arguments_at(call, "function", "arguments"),
+        )
+        draft = self._calls.get(index)
+        if draft is None or _is_another(draft, call_id, name, arguments):
+            self._words.flush()
+            draft = self._calls[index] = self._calls[None] = self.reply.add_call(call_id, name, "")
+        draft.id, draft.name = draft.id or call_id, draft.name or name
+        self.reply.extend(draft, arguments)
+        if extra := object_at(call, "extra_content"):
+            draft.seal = {"extra_content": extra}
+
+    def _take_usage(self, usage: object) -> None:
+        reply = self.reply
+        reply.usage = openai_usage(usage, "prompt_tokens", "completion_tokens") or reply.usage
+        cost = at(usage, "cost")
+        if isinstance(cost, int | float) and 0 <= cost < 2**53:
+            reply.cost = float(cost)
+
+
+def _is_another(draft: Draft, call_id: str, name: str, arguments: str) -> bool:
+    """Whether a fragment opens a new call, though its index is that of an earlier one."""
+    if call_id and draft.id and call_id != draft.id:
+        return True
+    starts_afresh = bool(name and draft.length) and arguments.startswith("{")
+    return starts_afresh and calls_of([draft.block()])[0].parsed() is not None

@@ -1,0 +1,157 @@
+"""Google's Gemini API."""
+
+import re
+from dataclasses import replace
+from urllib.parse import quote
+
+from kamchatka_tui.context.content import Block, Call, Image, JsonObject, Reasoning, Text
+from kamchatka_tui.context.events import Usage
+from kamchatka_tui.context.items import Finish
+from kamchatka_tui.context.messages import Message, Request
+from kamchatka_tui.context.target import Target
+from kamchatka_tui.providers.dialects.base import (
+    THINKING_BUDGETS,
+    UNSIGNED_CALL,
+    Dialect,
+    Reader,
+    arguments_at,
+    arguments_of,
+    take_turns,
+)
+from kamchatka_tui.providers.loose import at, count_at, list_at, text_at
+from kamchatka_tui.providers.model import Reply
+
+_CANNOT_THINK = re.compile(r"gemini-(1|2\.0)|gemma-[123]")
+_BEFORE_3 = re.compile(r"gemini-[12]\b")
+_LEVELS = {"none": "minimal", "max": "xhigh"}
+_FINISHES = {"STOP": Finish.COMPLETE, "MAX_TOKENS": Finish.LENGTH, "CONTINUATION": Finish.LENGTH}
+_SLIPS = ("MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "UNEXPECTED_TOOL_CALL", "OTHER")
+
+
+class Gemini(Dialect):
+    """A call's seal holds its `thoughtSignature`.
+
+    Text streams in many parts that make one block, and a signature must go back on its own part.
+    So the seal of text or reasoning lists `spans`: the start, end and signature of each such part.
+    """
+
+    @property
+    def url(self) -> str:
+        """Where requests are posted."""
+        model = quote(self.model.removeprefix("models/"), safe="")
+        return f"{self.endpoint.api_root}/models/{model}:streamGenerateContent?alt=sse"
+
+    def target(self) -> Target:
+        """One model may refuse another's signature, so each is an issuer of its own."""
+        older = _BEFORE_3.match(self.model)
+        return replace(
+            self._target(per_model=True),
+            stand_in_seal=None if older else {"thoughtSignature": UNSIGNED_CALL},
+            images_in_results=not older,
+        )
+
+    def reader(self, reply: Reply) -> Reader:
+        """A reader for one stream."""
+        return _GeminiReader(reply)
+
+    def _body(self, request: Request, previous: Request | None) -> JsonObject:
+        pairs = ((message, self._parts(message)) for message in request.messages)
+        body: JsonObject = {"contents": take_turns(pairs, speaker="model", key="parts")}
+        if system := request.system.text:
+            body["systemInstruction"] = {"parts": [{"text": system}]}
+        if request.tools:
+            declarations = [
+                {"name": t.name, "description": t.description, "parametersJsonSchema": t.parameters}
+                for t in request.tools
+            ]
+            body["tools"] = [{"functionDeclarations": declarations}]
+        if not _CANNOT_THINK.match(self.model):
+            body["generationConfig"] = {"thinkingConfig": self._thinking()}
+        return body
+
+    def _thinking(self) -> JsonObject:
+        if self.effort is None:
+            return {"includeThoughts": True}
+        if _BEFORE_3.match(self.model):
+            budget = THINKING_BUDGETS.get(self.effort, 0)
+            return {"includeThoughts": budget > 0, "thinkingBudget": budget}
+        level = _LEVELS.get(self.effort, self.effort)
+        return {"includeThoughts": True, "thinkingLevel": level.upper()}
+
+    def _encode_message(self, message: Message) -> list[JsonObject]:
+        parts = [part for block in message.content for part in _parts_of(block)]
+        if message.call is None:
+            return parts
+        response: JsonObject = {
+            "id": message.call.id,
+            "name": message.call.name,
+            "response": {"error" if message.failed else "output": message.text},
+        }
+        if images := [part for part in parts if "inlineData" in part]:
+            response["parts"] = images
+        return [{"functionResponse": response}]
+
+
+def _parts_of(block: Block) -> list[JsonObject]:
+    match block:
+        case Image():
+            return [{"inlineData": {"mimeType": block.media_type, "data": block.data}}]
+        case Call():
+            call = {"id": block.id, "name": block.name, "args": arguments_of(block)}
+            return [{"functionCall": call, **(block.seal or {})}]
+        case Reasoning():
+            return [{**part, "thought": True} for part in _split_at_signatures(block)]
+        case Text():
+            return _split_at_signatures(block)
+
+
+def _split_at_signatures(block: Text | Reasoning) -> list[JsonObject]:
+    parts: list[JsonObject] = []
+    done = 0
+    for start, end, signature in block.seal["spans"] if block.seal else ():
+        parts.append({"text": block.text[done:start]})
+        parts.append({"text": block.text[start:end], "thoughtSignature": signature})
+        done = end
+    parts.append({"text": block.text[done:]})
+    return [part for part in parts if any(part.values())]
+
+
+class _GeminiReader(Reader):
+    def take(self, event: JsonObject) -> object:
+        candidate = at(event, "candidates", 0)
+        for part in list_at(candidate, "content", "parts"):
+            self._take_part(part)
+        self._take_usage(event.get("usageMetadata"))
+        if blocked := text_at(event, "promptFeedback", "blockReason"):
+            return f"The prompt was blocked ({blocked})"
+        reason = text_at(candidate, "finishReason")
+        if reason == "MISSING_THOUGHT_SIGNATURE":
+            return "A thought signature is missing"
+        if reason in _SLIPS:
+            return {"type": "server_error", "message": f"The model stopped with {reason}"}
+        if reason:
+            self.reply.finish = _FINISHES.get(reason, Finish.REFUSED)
+        return event.get("error")
+
+    def _take_part(self, part: object) -> None:
+        signature, text = text_at(part, "thoughtSignature"), text_at(part, "text")
+        if call := at(part, "functionCall"):
+            arguments = arguments_at(call, "args") or "{}"
+            draft = self.reply.add_call(text_at(call, "id"), text_at(call, "name"), arguments)
+            draft.seal = {"thoughtSignature": signature} if signature else None
+        elif text or signature:
+            draft = self.reply.current("reasoning" if at(part, "thought") else "text")
+            if signature:
+                draft.seal = draft.seal or {"spans": []}
+                draft.seal["spans"].append([draft.length, draft.length + len(text), signature])
+            self.reply.extend(draft, text)
+
+    def _take_usage(self, usage: object) -> None:
+        if prompt := count_at(usage, "promptTokenCount"):
+            thoughts = count_at(usage, "thoughtsTokenCount")
+            self.reply.usage = Usage(
+                input=prompt,
+                output=(count_at(usage, "candidatesTokenCount") or 0) + (thoughts or 0),
+                cached=count_at(usage, "cachedContentTokenCount"),
+                reasoning=thoughts,
+            )

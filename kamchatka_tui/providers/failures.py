@@ -1,0 +1,162 @@
+"""What a server's refusal means, whether to try again, and how to tell the user."""
+
+import json
+import re
+import time
+from collections.abc import Mapping
+from email.utils import mktime_tz, parsedate_tz
+
+from kamchatka_tui.context.content import scrub
+from kamchatka_tui.errors import ProviderError, SignatureError, WindowError
+from kamchatka_tui.providers.endpoints import Endpoint
+from kamchatka_tui.providers.loose import at, count_at, parse, text_at
+
+MAX_WAIT_SECONDS = 120
+_MAX_QUOTED = 600
+
+_OVERFLOW = re.compile(
+    r"context_length_exceeded|exceeds? (the )?(available )?context|prompt is too long"
+    r"|input token count.{0,40}exceeds the maximum|maximum context length"
+    r"|greater than the context length|reduce the length of the messages",
+    re.IGNORECASE,
+)
+_SIZE = re.compile(
+    r"(?:n_prompt_tokens\W+|too long: |context limit: |token count \(|n_keep: |resulted in "
+    r"|you requested (?:about )?|request has |[Pp]rompt contains (?:at least )?)"
+    r"([1-9]\d{0,11})\b(?! output)"
+)
+_WINDOW = re.compile(
+    r"(?:n_ctx\W+|context length is |configured limit of |tokens allowed \(?|\d(?: tokens)? > "
+    r"|model with )([1-9]\d{0,11})"
+)
+_SIGNATURE = re.compile(
+    r"(thinking|thought).{0,40}signature|signature.{0,40}thinking|thinking.{0,80}cannot be modified"
+    r"|encrypted.content|without its required|Item with id .rs_",
+    re.IGNORECASE,
+)
+# These come with a status that usually passes, but no wait will cure them.
+_LASTING = re.compile(
+    r"insufficient_quota|enforced_spend_limit_reached|Jinja|Failed to parse|not supported"
+)
+_PASSING = re.compile(r"overloaded|rate.limit|server_error|api_error|timeout", re.IGNORECASE)
+_RETRY_DELAY = re.compile(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"')
+_SECONDS = re.compile(r"\d+(\.\d+)?")
+_SECRET_HEADER = re.compile(r"key|token|auth|secret|cookie", re.IGNORECASE)
+
+
+class PassingError(ProviderError):
+    """A failure that may be gone on the next attempt. `wait` is how long the server asks for."""
+
+    def __init__(self, message: str, wait: float | None = None) -> None:
+        super().__init__(message)
+        self.wait = wait
+
+
+class BrokenStreamError(PassingError):
+    """The connection ended before the reply did."""
+
+
+class Explainer:
+    """Turns what one endpoint said into an error that holds none of its secrets."""
+
+    def __init__(self, endpoint: Endpoint, key: str | None) -> None:
+        self._endpoint = endpoint
+        self._has_key = bool(key)
+        values = (v for name, v in endpoint.headers.items() if v and _SECRET_HEADER.search(name))
+        self._secrets = [value.split()[-1] for value in (key, *values) if value]
+
+    def quote(self, text: str) -> str:
+        """A server's words on one short line, without the key if they echo it."""
+        for secret in self._secrets:
+            # A stand-in key such as "x" must not be found inside every word.
+            edge = r"\b" if len(secret) < 8 and secret.isalnum() else ""
+            text = re.sub(edge + re.escape(secret).replace("/", r"\\?/") + edge, "[key]", text)
+        line = " ".join(scrub(text).split())
+        return line if len(line) <= _MAX_QUOTED else f"{line[:_MAX_QUOTED]}…"
+
+    def refusal(
+        self, body: str, status: int | None = None, headers: Mapping[str, str] | None = None
+    ) -> ProviderError:
+        """The error that a body describes. It has no status if it came with a success."""
+        payload, headers = parse(body), headers or {}
+        code = count_at(payload, "error", "code") or 0
+        status = status or (code if 400 <= code < 600 else None)
+        words = self.quote(_message_in(payload) or body).rstrip(".") or "no reason given"
+        what = f"answered {status}" if status else "failed"
+        said = f"{self._endpoint.host} {what}: {words}."
+        if status == 413 or (status != 429 and _OVERFLOW.search(body)):
+            return _overflow(said, body)
+        if status in (None, 400, 404) and _SIGNATURE.search(body):
+            return SignatureError(said)
+        wait = _wait_asked(headers, body)
+        if not _may_pass(status, headers, body, wait):
+            return ProviderError(f"{said} {self._advice(status)}".rstrip())
+        if wait is not None and wait > MAX_WAIT_SECONDS:
+            return ProviderError(f"{said} Try again in {wait / 60:,.0f} minutes, as it asks.")
+        return PassingError(said, wait)
+
+    def failure(self, error: object) -> ProviderError:
+        """The error for a failure that was told inside a stream."""
+        return self.refusal(json.dumps({"error": error}))
+
+    def not_a_stream(self, body: str) -> ProviderError:
+        """The error for a success whose body holds no events."""
+        if at(parse(body), "error"):
+            return self.refusal(body)
+        return ProviderError(
+            f"{self._endpoint.host} did not answer with a stream of events. "
+            f"{self._check_address()} It sent: {self.quote(body)}"
+        )
+
+    def _advice(self, status: int | None) -> str:
+        if status in (401, 403):
+            if variable := self._endpoint.key_variable:
+                return f"Check the key in {variable}." if self._has_key else f"Set {variable}."
+            return f"Set key_variable under [providers.{self._endpoint.name}] in config.toml."
+        if status in (404, 405):
+            return f"Check the model's name. {self._check_address()}"
+        if status and 300 <= status < 400:
+            return f"Redirects are not followed, to keep the key here. {self._check_address()}"
+        return ""
+
+    def _check_address(self) -> str:
+        return f"Check that {self._endpoint.base_url} serves the {self._endpoint.api} API."
+
+
+def _message_in(payload: object) -> str:
+    error = at(payload, "error") or at(payload, 0, "error") or payload
+    if isinstance(error, str):
+        return error
+    # OpenRouter's own message says little. The upstream vendor's is in `raw`.
+    return f"{text_at(error, 'message')} {text_at(error, 'metadata', 'raw')}".strip()
+
+
+def _overflow(said: str, body: str) -> WindowError:
+    text = body.replace("\\u003e", ">")
+    size, window = (int(m[1]) if (m := p.search(text)) else None for p in (_SIZE, _WINDOW))
+    advice = "Drop or elide some items, or /compact."
+    if size and window and size > window:
+        advice = f"At least {size - window:,} tokens have to go. {advice}"
+    return WindowError(f"The request is too large. {said} {advice}", size=size, window=window)
+
+
+def _may_pass(
+    status: int | None, headers: Mapping[str, str], body: str, wait: float | None
+) -> bool:
+    if (told := headers.get("x-should-retry")) in ("true", "false"):
+        return told == "true"
+    if _LASTING.search(body):
+        return False
+    if status is None:
+        return bool(_PASSING.search(body))
+    return status in (408, 409, 429) or status >= 500 or (status == 402 and wait is not None)
+
+
+def _wait_asked(headers: Mapping[str, str], body: str) -> float | None:
+    if _SECONDS.fullmatch(milliseconds := headers.get("retry-after-ms", "")):
+        return float(milliseconds) / 1000
+    if _SECONDS.fullmatch(after := headers.get("retry-after", "")):
+        return float(after)
+    if (date := parsedate_tz(after)) and date[0] < 10_000:
+        return max(0.0, mktime_tz(date) - time.time())
+    return float(delay[1]) if (delay := _RETRY_DELAY.search(body)) else None

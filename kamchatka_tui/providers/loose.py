@@ -1,0 +1,49 @@
+"""Reading JSON that a server wrote: whatever is missing or of the wrong type counts as absent."""
+
+import json
+
+from kamchatka_tui.context.content import JsonObject
+
+
+def parse(text: str) -> object:
+    """The value that the text holds, or None if it is not JSON."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def at(value: object, *path: str | int) -> object:
+    """What lies at the end of a path of keys and indexes."""
+    for step in path:
+        if isinstance(value, dict):
+            value = value.get(step)
+        elif isinstance(value, list) and isinstance(step, int) and step < len(value):
+            value = value[step]
+        else:
+            return None
+    return value
+
+
+def text_at(value: object, *path: str | int) -> str:
+    """A string, or an empty one."""
+    found = at(value, *path)
+    return found if isinstance(found, str) else ""
+
+
+def count_at(value: object, *path: str | int) -> int | None:
+    """A whole number that could be a count, or None."""
+    found = at(value, *path)
+    return found if type(found) is int and 0 <= found < 2**53 else None
+
+
+def list_at(value: object, *path: str | int) -> list[object]:
+    """A list, or an empty one."""
+    found = at(value, *path)
+    return found if isinstance(found, list) else []
+
+
+def object_at(value: object, *path: str | int) -> JsonObject:
+    """An object, or an empty one."""
+    found = at(value, *path)
+    return found if isinstance(found, dict) else {}
