@@ -1,0 +1,159 @@
+"""The `write` and `edit` tools, which differ only in how they arrive at the new text."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from pydantic import Field
+
+from kamchatka_tui.context.content import JsonObject, Utf8, plain
+from kamchatka_tui.context.items import FileChange
+from kamchatka_tui.errors import ToolError, WorkspaceError
+from kamchatka_tui.tools.base import Arguments, Effect, Outcome, Prepared, parse_arguments, spec_for
+from kamchatka_tui.tools.diffs import line_counts, nearest_line, unified_diff
+from kamchatka_tui.tools.places import Place, Places
+from kamchatka_tui.workspace.attachments import as_text
+from kamchatka_tui.workspace.files import digest_of, save
+from kamchatka_tui.workspace.output import Output
+from kamchatka_tui.workspace.text import TextFile
+
+_MAX_PLACES_NAMED = 10
+
+# Makes the new file from the present one, which is None if there is none.
+_Revise = Callable[[TextFile | None], TextFile]
+
+
+class WriteArguments(Arguments):
+    """A file and its whole new text."""
+
+    path: str = Field(min_length=1)
+    content: Utf8
+
+
+class EditArguments(Arguments):
+    """A file, a passage in it, and what to put there."""
+
+    path: str = Field(min_length=1)
+    old: Utf8
+    new: Utf8
+    all: bool = Field(False, description="Replace every occurrence")
+
+
+@dataclass(frozen=True)
+class _Plan:
+    before: bytes | None
+    after: bytes
+    diff: str
+
+
+@dataclass(frozen=True)
+class Changer:
+    """Plans a change to a file, and makes it only if the file is still as it was."""
+
+    places: Places
+    known_digest: Callable[[str], str | None]
+
+    def prepare(self, tool: str, place: Place, revise: _Revise) -> Prepared:
+        """A call whose preview is the diff that it would make."""
+        try:
+            shown = self._plan(place, revise)
+        except (ToolError, WorkspaceError):
+            # An error can quote the file, so for a delicate one it waits for permission.
+            if not (place.outside or place.secret or self.places.is_denied(place.path)):
+                raise
+            shown = None
+
+        async def run(_: Output) -> Outcome:
+            # Nothing here awaits, so no interrupt can come between the write and its record.
+            self.places.confirm(place)
+            plan = self._plan(place, revise)
+            if plan != shown:
+                raise _changed(place)
+            return _carry_out(place, plan)
+
+        preview = shown.diff if shown else ""
+        return Prepared(place.intent(tool, Effect.WRITE, preview, "diff"), run)
+
+    def _plan(self, place: Place, revise: _Revise) -> _Plan:
+        if not os.path.lexists(place.path):
+            new = revise(None)
+            return _Plan(None, new.encode(), unified_diff(place.name, None, new.text))
+        data = self.places.workspace.read(place.path)
+        if self.known_digest(place.name) not in (None, digest_of(data)):
+            raise _changed(place)
+        if not os.access(place.path, os.W_OK):
+            raise ToolError(f"{place.name} is read-only. Ask the user before changing its mode.")
+        old = as_text(place.name, data)
+        new = revise(old)
+        return _Plan(data, new.encode(), unified_diff(place.name, old.text, new.text))
+
+
+class WriteTool:
+    """Makes a file, or gives a whole new text to one that the model has read."""
+
+    def __init__(self, changer: Changer) -> None:
+        description = "Create a file, or replace all of one that you have read."
+        self.spec = spec_for("write", description, WriteArguments)
+        self._changer = changer
+
+    def prepare(self, arguments: JsonObject) -> Prepared:
+        """Work out the new file."""
+        call = parse_arguments(WriteArguments, arguments)
+        place = self._changer.places.locate(call.path)
+
+        def revise(file: TextFile | None) -> TextFile:
+            if file and file.raw and self._changer.known_digest(place.name) is None:
+                raise ToolError(f"{place.name} exists. Read it before you replace it.")
+            return (file or TextFile()).rewrite(call.content)
+
+        return self._changer.prepare("write", place, revise)
+
+
+class EditTool:
+    """Replaces a passage of a file."""
+
+    def __init__(self, changer: Changer) -> None:
+        description = "Replace `old` with `new` in a file. `old` must match exactly, and only once."
+        self.spec = spec_for("edit", description, EditArguments)
+        self._changer = changer
+
+    def prepare(self, arguments: JsonObject) -> Prepared:
+        """Find the passage and work out the new file."""
+        call = parse_arguments(EditArguments, arguments)
+        if not call.old:
+            raise ToolError("`old` is empty. Quote the text to replace, or use write.")
+        if call.old == call.new:
+            raise ToolError("`old` and `new` are the same, so nothing would change.")
+        place = self._changer.places.locate(call.path)
+        return self._changer.prepare("edit", place, partial(_replace, call, place.name))
+
+
+def _replace(call: EditArguments, name: str, file: TextFile | None) -> TextFile:
+    if file is None:
+        raise ToolError(f"{name} does not exist. Check the path, or create it with write.")
+    spans = file.find(call.old)
+    if not spans:
+        hint = nearest_line(file.text, call.old) or "Read the file again."
+        raise ToolError(f"`old` is not in {name}; spaces and tabs must match too. {hint}")
+    if len(spans) > 1 and not call.all:
+        lines = ", ".join(str(file.line_at(start)) for start, _ in spans[:_MAX_PLACES_NAMED])
+        more = " and more" if len(spans) > _MAX_PLACES_NAMED else ""
+        raise ToolError(
+            f"`old` occurs {len(spans)} times in {name}, at lines {lines}{more}. "
+            "Quote more of the text around one, or set `all`."
+        )
+    return file.replace(spans, call.new)
+
+
+def _carry_out(place: Place, plan: _Plan) -> Outcome:
+    change = FileChange(path=place.name, diff=plan.diff, digest=digest_of(plan.after))
+    if plan.after == plan.before:
+        return Outcome(plain(f"{place.name} already has this text."), "unchanged", change=change)
+    save(place.path, plan.after)
+    verb, counts = "Created" if plan.before is None else "Changed", line_counts(plan.diff)
+    return Outcome(plain(f"{verb} {place.name} ({counts} lines)."), counts, change=change)
+
+
+def _changed(place: Place) -> ToolError:
+    return ToolError(f"{place.name} has changed on disk, so nothing was written. Read it again.")

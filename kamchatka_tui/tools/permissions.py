@@ -1,0 +1,178 @@
+"""Whether a call runs, is put to the user, or is refused. Nothing here touches the machine."""
+
+import glob
+import re
+import shlex
+from dataclasses import dataclass
+from enum import StrEnum
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+
+from kamchatka_tui.tools import syntax
+from kamchatka_tui.tools.base import Effect, Intent
+from kamchatka_tui.tools.rules import Rule
+
+__all__ = ["Decision", "Mode", "Rule", "Rules", "Verdict", "decide", "suggest_rules"]
+
+# What is written here runs later, outside any sandbox.
+_CONTROL_FILES = frozenset({".git", ".kamchatka.toml"})
+_SUBCOMMAND = re.compile(r"[a-z][\w:-]*")
+_RUNNERS = frozenset({"run", "exec", "-m"})
+_MAX_SUGGESTIONS = 5
+
+
+class Mode(StrEnum):
+    """How much runs without a question."""
+
+    ASK = "ask"
+    AUTO = "auto"
+    READONLY = "readonly"
+
+
+class Verdict(StrEnum):
+    """What becomes of a call."""
+
+    ALLOW = "allow"
+    ASK = "ask"
+    DENY = "deny"
+
+
+@dataclass(frozen=True)
+class Rules:
+    """All that the user has said about permissions."""
+
+    mode: Mode = Mode.ASK
+    allow: tuple[Rule, ...] = ()
+    deny: tuple[Rule, ...] = ()
+    trust_unconfined: bool = False
+    """In `auto`, commands run even though nothing confines them."""
+    readable: tuple[Path, ...] = ()
+    """Resolved folders outside the workspace that may be read as if they were in it."""
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A verdict, and its reason as a clause for the user or the model."""
+
+    verdict: Verdict
+    why: str
+
+
+def decide(rules: Rules, intent: Intent) -> Decision:
+    """Judge a call. A deny rule wins over everything, and `readonly` over every allow rule."""
+    if rule := next((rule for rule in rules.deny if _denies(rule, intent)), None):
+        return Decision(Verdict.DENY, f"the rule '{rule}' denies it")
+    if intent.effect is Effect.NONE:
+        return Decision(Verdict.ALLOW, "it touches only the context")
+    if rules.mode is Mode.READONLY and intent.effect is not Effect.READ:
+        return Decision(Verdict.DENY, "readonly mode allows only reading and searching")
+    allow = [rule for rule in rules.allow if rule.is_for(intent.tool)]
+    if intent.effect is Effect.EXECUTE:
+        return _decide_command(rules, allow, intent)
+    if intent.effect is not Effect.EXTERNAL:
+        return _decide_path(rules, allow, intent)
+    if any(fnmatchcase(intent.subject, rule.pattern or "*") for rule in allow):
+        return _BY_RULE
+    return Decision(Verdict.ASK, "it is a tool of an MCP server")
+
+
+def suggest_rules(intent: Intent) -> tuple[str, ...]:
+    """The rules that together would allow this call and others like it, for "always"."""
+    if intent.effect is Effect.NONE or intent.unconfined:
+        return ()
+    if intent.effect is Effect.EXECUTE:
+        line = syntax.parse(intent.subject)
+        prefixes = dict.fromkeys(f"{intent.tool}:{_prefix(words)}" for words in line.commands)
+        return () if line.opaque or len(prefixes) > _MAX_SUGGESTIONS else tuple(prefixes)
+    if intent.outside or intent.secret or _is_control_file(intent):
+        path = intent.path if intent.outside and intent.path else f"./{intent.subject}"
+        rule = Rule(intent.tool, glob.escape(str(path)))
+        return (str(rule),) if _opens(rule, intent, outside=intent.outside) else ()
+    return (intent.tool,)
+
+
+_BY_RULE = Decision(Verdict.ALLOW, "a rule allows it")
+_BY_MODE = Decision(Verdict.ALLOW, "auto mode allows it")
+
+
+def _denies(rule: Rule, intent: Intent) -> bool:
+    if not rule.pattern:
+        return rule.is_for(intent.tool)
+    if intent.effect in (Effect.READ, Effect.WRITE):
+        # A path that may not be read is closed to every file tool, and `write` and `edit` are one.
+        alike = ("read", "write", "edit") if intent.effect is Effect.WRITE else ("read",)
+        return any(map(rule.is_for, (intent.tool, *alike))) and rule.matches_path(intent)
+    if not rule.is_for(intent.tool):
+        return False
+    if intent.effect is Effect.EXECUTE:
+        commands = syntax.everything_run(intent.subject)
+        return intent.subject.strip() == rule.pattern or any(map(rule.matches_command, commands))
+    return fnmatchcase(intent.subject, rule.pattern)
+
+
+def _decide_command(rules: Rules, allow: list[Rule], intent: Intent) -> Decision:
+    if intent.unconfined:
+        return Decision(Verdict.ASK, "it would run outside the sandbox")
+    if _allows_command(allow, intent.subject):
+        return _BY_RULE
+    if intent.secret:
+        return Decision(Verdict.ASK, "it names a file that may hold secrets")
+    if rules.mode is Mode.ASK:
+        return Decision(Verdict.ASK, "it runs a command")
+    if intent.confined or rules.trust_unconfined:
+        return _BY_MODE
+    return Decision(Verdict.ASK, "no sandbox confines commands here")
+
+
+def _allows_command(allow: list[Rule], command: str) -> bool:
+    if any(rule.pattern in ("", "*", command.strip()) for rule in allow):
+        return True
+    line = syntax.parse(command)
+    if line.opaque or not line.commands:
+        return False
+    return all(any(rule.matches_command(words) for rule in allow) for words in line.commands)
+
+
+def _decide_path(rules: Rules, allow: list[Rule], intent: Intent) -> Decision:
+    reading, path = intent.effect is Effect.READ, intent.path
+    readable = reading and path is not None and any(map(path.is_relative_to, rules.readable))
+    outside = intent.outside and not readable
+    if any(_opens(rule, intent, outside=outside) for rule in allow):
+        return _BY_RULE
+    if intent.secret:
+        return Decision(Verdict.ASK, "the file may hold secrets")
+    if outside:
+        return Decision(Verdict.ASK, "the path is outside the workspace")
+    if _is_control_file(intent):
+        return Decision(Verdict.ASK, "the file can make programs run later")
+    if reading:
+        return Decision(Verdict.ALLOW, "it only reads")
+    return _BY_MODE if rules.mode is Mode.AUTO else Decision(Verdict.ASK, "it changes a file")
+
+
+def _opens(rule: Rule, intent: Intent, *, outside: bool) -> bool:
+    """Whether an allow rule covers a path. A delicate one has to be named, not merely matched."""
+    return (
+        (not rule.pattern or rule.matches_path(intent))
+        and (not outside or rule.is_absolute)
+        and (not intent.secret or rule.names_secret)
+        and (not _is_control_file(intent) or _names_control_file(rule.pattern))
+    )
+
+
+def _is_control_file(intent: Intent) -> bool:
+    return intent.effect is Effect.WRITE and _names_control_file(intent.subject)
+
+
+def _names_control_file(name: str) -> bool:
+    return not _CONTROL_FILES.isdisjoint(PurePosixPath(name.lower()).parts)
+
+
+def _prefix(words: syntax.Words) -> str:
+    """The program and its subcommand, as in `git status *` and `npm run test *`."""
+    if syntax.runs_other_commands(words[0]):
+        return shlex.join(words)
+    kept = 2 if len(words) > 2 and words[1] in _RUNNERS else 1
+    if len(words) > kept and (kept == 2 or _SUBCOMMAND.fullmatch(words[kept])):
+        kept += 1
+    return f"{shlex.join(words[:kept])} *"

@@ -1,0 +1,102 @@
+"""The `read` tool."""
+
+import asyncio
+from bisect import bisect_right
+from collections.abc import Callable
+from itertools import accumulate, islice
+
+from pydantic import Field
+
+from kamchatka_tui.context.content import JsonObject, plain
+from kamchatka_tui.context.items import FileRead
+from kamchatka_tui.errors import ToolError
+from kamchatka_tui.tools.base import Arguments, Effect, Outcome, Prepared, parse_arguments, spec_for
+from kamchatka_tui.tools.places import Place, Places
+from kamchatka_tui.tools.wording import counted
+from kamchatka_tui.workspace.attachments import as_image, as_text
+from kamchatka_tui.workspace.files import digest_of, explained
+from kamchatka_tui.workspace.output import Output
+from kamchatka_tui.workspace.text import lines_of
+
+DEFAULT_LINES = 2000
+MAX_ENTRIES = 500
+
+_NOTE_CHARACTERS = 160
+
+
+class ReadArguments(Arguments):
+    """Which lines of which file."""
+
+    path: str = Field(min_length=1)
+    offset: int = Field(1, ge=0, description="First line, from 1")
+    limit: int = Field(DEFAULT_LINES, ge=1, description="Most lines")
+
+
+class ReadTool:
+    """Reads whole lines of a text file, an image, or the names in a folder."""
+
+    def __init__(self, places: Places, read_limit: Callable[[], int]) -> None:
+        self.spec = spec_for("read", "Read a text file or an image.", ReadArguments)
+        self._places = places
+        self._read_limit = read_limit
+
+    def prepare(self, arguments: JsonObject) -> Prepared:
+        """Locate the file. Nothing of it is looked at before the call is allowed."""
+        call = parse_arguments(ReadArguments, arguments)
+        place = self._places.locate(call.path)
+
+        async def run(_: Output) -> Outcome:
+            return await asyncio.to_thread(self._read, place, call, room)
+
+        room = self._read_limit()
+        return Prepared(place.intent("read", Effect.READ), run)
+
+    def _read(self, place: Place, call: ReadArguments, room: int) -> Outcome:
+        self._places.confirm(place)
+        with explained(f"read {place.name}"):
+            if place.path.is_dir():
+                return _list(place)
+        data = self._places.workspace.read(place.path)
+        no_lines = FileRead(path=place.name, first=1, last=0, digest=digest_of(data))
+        if image := as_image(place.name, data):
+            return Outcome((image,), f"image, {counted(len(data), 'byte')}", read=no_lines)
+        lines = lines_of(as_text(place.name, data).text)
+        if not lines:
+            return Outcome(plain("[The file is empty.]"), "empty", read=no_lines)
+        first = max(call.offset, 1)
+        if first > len(lines):
+            raise ToolError(f"{place.name} has only {counted(len(lines), 'line')}.")
+        text, last, summary = _page(lines, first, call.limit, room)
+        read = no_lines.model_copy(update={"first": first, "last": last})
+        return Outcome(plain(text), summary, read=read)
+
+
+def _page(lines: list[str], first: int, limit: int, room: int) -> tuple[str, int, str]:
+    """The text that fits, the number of its last whole line, and a summary."""
+    wanted = lines[first - 1 : first - 1 + limit]
+    sizes = list(accumulate(map(len, wanted)))
+    if len(wanted) == len(lines) and sizes[-1] <= room:
+        return "".join(lines), len(lines), counted(len(lines), "line")
+    room = max(room - _NOTE_CHARACTERS, 1)
+    count = bisect_right(sizes, room)
+    last = first + count - 1
+    if count:
+        text = "".join(wanted[:count]).removesuffix("\n")
+        note = summary = f"lines {first}-{last} of {len(lines)}"
+    else:
+        text = wanted[0][:room]
+        summary = f"part of line {first} of {len(lines)}"
+        note = f"{summary}, which has {sizes[0]:,} characters; search or shell can show the rest"
+    if (following := first + max(count, 1)) <= len(lines):
+        note += f"; go on with offset={following}"
+    return f"{text}\n[{note}]", last, summary
+
+
+def _list(place: Place) -> Outcome:
+    entries = islice(place.path.iterdir(), MAX_ENTRIES + 1)
+    names = sorted(entry.name + ("/" if entry.is_dir() else "") for entry in entries)
+    if len(names) > MAX_ENTRIES:
+        summary = f"folder of more than {MAX_ENTRIES} entries"
+    else:
+        summary = f"folder of {counted(len(names), 'entry', 'entries')}"
+    return Outcome(plain("\n".join([f"[{summary}]", *names[:MAX_ENTRIES]])), summary)

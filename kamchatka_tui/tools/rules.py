@@ -1,0 +1,84 @@
+"""A permission rule: how it is written, and what it matches."""
+
+import glob
+import os
+import re
+import shlex
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from pathlib import PurePosixPath
+from typing import Self
+
+from kamchatka_tui.errors import UsageError
+from kamchatka_tui.tools.base import Intent
+from kamchatka_tui.tools.syntax import Words
+from kamchatka_tui.workspace.secrets import is_secret
+
+_RULE = re.compile(r"([\w*-]+)(?:\s*:\s*(\S.*))?", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A tool, and perhaps a pattern for its action, command or path."""
+
+    tool: str
+    pattern: str = ""
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Read `tool` or `tool:pattern`."""
+        found = _RULE.fullmatch(text.strip())
+        if found is None:
+            raise UsageError(
+                f"{text!r} is not a rule. Write a tool, or a tool and a pattern, "
+                "such as 'shell', 'shell:git *', 'read:.env*' or 'amend:revise'."
+            )
+        return cls(found[1].lower() if found[1].istitle() else found[1], found[2] or "")
+
+    def __str__(self) -> str:
+        return f"{self.tool}:{self.pattern}" if self.pattern else self.tool
+
+    def is_for(self, tool: str) -> bool:
+        """Whether the rule is about this tool. `git__*` is about every tool of an MCP server."""
+        return fnmatchcase(tool, self.tool)
+
+    def matches_command(self, words: Words) -> bool:
+        """Whether the pattern fits one simple command. `git *` also fits a bare `git`."""
+        return any(fnmatchcase("\0".join(words), form) for form in _command_forms(self.pattern))
+
+    def matches_path(self, intent: Intent) -> bool:
+        """Whether the pattern fits the call's path, or a folder above it.
+
+        As in an ignore file, a pattern with no slash fits a name at any depth.
+        """
+        pattern = os.path.expanduser(self.pattern)  # noqa: PTH111 (Path would drop a slash)
+        path = PurePosixPath(intent.path if intent.path and self.is_absolute else intent.subject)
+        if "/" not in pattern.rstrip("/"):
+            names = [*path.parts, "/" if self.is_absolute else "."]
+        else:
+            names = [str(step) for step in (path, *path.parents)]
+        pattern = str(PurePosixPath(pattern))
+        forms = {pattern, pattern.replace("**/", "")}
+        return any(fnmatchcase(name, form) for name in names for form in forms)
+
+    @property
+    def is_absolute(self) -> bool:
+        """Whether the pattern starts at the root or at a home folder."""
+        return self.pattern.startswith(("/", "~"))
+
+    @property
+    def names_secret(self) -> bool:
+        """Whether the pattern itself spells out a likely secret, as `.env*` does and `*` not."""
+        return is_secret(self.pattern.replace("*", ""))
+
+
+@lru_cache(maxsize=1024)
+def _command_forms(pattern: str) -> tuple[str, ...]:
+    """The pattern with NUL between its words, and with `*` as its only wildcard."""
+    try:
+        words = shlex.split(pattern)
+    except ValueError:
+        words = pattern.split()
+    form = "*".join(map(glob.escape, "\0".join(words).split("*")))
+    return form, form.removesuffix("\0*")

@@ -1,0 +1,145 @@
+"""The `search` tool."""
+
+import asyncio
+import re
+import warnings
+from pathlib import Path
+
+from pydantic import Field
+
+from kamchatka_tui.context.content import JsonObject, plain
+from kamchatka_tui.errors import ToolError
+from kamchatka_tui.tools.base import Arguments, Effect, Outcome, Prepared, parse_arguments, spec_for
+from kamchatka_tui.tools.places import Place, Places
+from kamchatka_tui.tools.wording import counted
+from kamchatka_tui.workspace.files import explained
+from kamchatka_tui.workspace.grep import grep
+from kamchatka_tui.workspace.listing import files_under
+from kamchatka_tui.workspace.output import Output
+from kamchatka_tui.workspace.secrets import is_secret
+
+MAX_RESULTS = 500
+MAX_FILES = 200_000
+TIME_LIMIT_SECONDS = 30.0
+
+_MAX_GLOBS = 100
+_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+
+
+class SearchArguments(Arguments):
+    """What to look for, and where."""
+
+    pattern: str = Field("", description="Python regex; (?i) ignores case")
+    glob: str = Field("", description="Such as *.py or src/**/*.{ts,tsx}")
+    path: str = Field("", description="Folder or file")
+
+
+class SearchTool:
+    """Finds lines by their text, or files by their names."""
+
+    def __init__(self, places: Places) -> None:
+        description = "Find matching lines, or with no pattern list files. Skips ignored files."
+        self.spec = spec_for("search", description, SearchArguments)
+        self._places = places
+
+    def prepare(self, arguments: JsonObject) -> Prepared:
+        """Check the pattern and locate the folder."""
+        call = parse_arguments(SearchArguments, arguments)
+        _check(call.pattern)
+        place = self._places.locate(call.path or ".")
+
+        async def run(_: Output) -> Outcome:
+            self._places.confirm(place)
+            try:
+                async with asyncio.timeout(TIME_LIMIT_SECONDS):
+                    return await self._search(call, place)
+            except TimeoutError:
+                raise ToolError(
+                    f"The search took more than {TIME_LIMIT_SECONDS:g} s. "
+                    "Give a narrower path or a simpler pattern."
+                ) from None
+
+        return Prepared(place.intent("search", Effect.READ, call.pattern or call.glob), run)
+
+    async def _search(self, call: SearchArguments, place: Place) -> Outcome:
+        folder, files, notes = await asyncio.to_thread(self._choose_files, call, place)
+
+        def shown(file: str) -> str:
+            return self._places.workspace.name(folder / file)
+
+        if call.pattern:
+            matches = await grep(call.pattern, folder, files, MAX_RESULTS + 1)
+            lines = [f"{shown(file)}:{number}:{line}" for file, number, line in matches]
+            summary = counted(len(lines), "match", "matches")
+            if len(lines) > MAX_RESULTS:
+                summary = f"more than {MAX_RESULTS} matches"
+        else:
+            lines = [shown(file) for file in files[: MAX_RESULTS + 1]]
+            summary = counted(len(files), "file")
+        if len(lines) > MAX_RESULTS:
+            notes.append(f"The first {MAX_RESULTS} of {summary}. Narrow the search.")
+        elif not lines:
+            notes.insert(0, f"Nothing found in {counted(len(files), 'file')}.")
+        text = "\n".join([*lines[:MAX_RESULTS], *(f"[{note}]" for note in notes)])
+        return Outcome(plain(text), summary)
+
+    def _choose_files(
+        self, call: SearchArguments, place: Place
+    ) -> tuple[Path, list[str], list[str]]:
+        """A folder, the files in it to look at, and notes on those left out."""
+        with explained(f"search {place.name}"):
+            if place.path.is_file():
+                return place.path.parent, [place.path.name], []
+            next(place.path.iterdir(), None)
+        files, notes = files_under(place.path, MAX_FILES), []
+        if len(files) == MAX_FILES:
+            notes.append(f"Only {MAX_FILES:,} files were looked at. Give a narrower path.")
+        if call.glob:
+            files = _matching(call.glob, place.name, files)
+        sandbox = self._places.sandbox
+        hidden = tuple(
+            f"{folder.relative_to(place.path)}/"
+            for folder in sandbox.hidden
+            if place.path in folder.parents
+        )
+        files = [file for file in files if not file.startswith(hidden)]
+        if self._places.rules().deny:
+            files = [file for file in files if not self._places.is_denied(place.path / file)]
+        if call.pattern and not place.secret:
+            public = [file for file in files if not is_secret(file)]
+            if skipped := len(files) - len(public):
+                notes.append(f"Skipped {counted(skipped, 'file')} that may hold secrets.")
+            files = public
+        return place.path, files, notes
+
+
+def _check(pattern: str) -> None:
+    try:
+        with warnings.catch_warnings(action="error"):  # Python only warns of `[[:alpha:]]`.
+            re.compile(pattern)
+    except (re.error, Warning, OverflowError, RecursionError) as error:
+        raise ToolError(
+            f"`pattern` is not a Python regular expression ({error}). "
+            "Put a backslash before a sign that is meant literally; file names go in `glob`."
+        ) from None
+
+
+def _matching(glob: str, folder: str, files: list[str]) -> list[str]:
+    """The files that fit a glob, written from the searched folder or from the workspace."""
+    from pathspec import GitIgnoreSpec
+
+    wanted = not glob.startswith("!")
+    globs = [re.sub(rf"^!?(\./)?({re.escape(folder)}/)?", _anchor, glob)]
+    while len(globs) < _MAX_GLOBS and (braces := _BRACES.search(globs[0])):
+        before, after = braces.string[: braces.start()], braces.string[braces.end() :]
+        globs = globs[1:] + [before + choice + after for choice in braces[1].split(",")]
+        globs.sort(key=lambda one: not _BRACES.search(one))
+    try:
+        spec = GitIgnoreSpec.from_lines(globs)
+    except ValueError:
+        raise ToolError(f"{glob!r} is not a glob. Write one such as src/**/*.py.") from None
+    return [file for file in files if spec.match_file(file) == wanted]
+
+
+def _anchor(prefix: re.Match[str]) -> str:
+    return "/" if prefix[1] or prefix[2] else ""

@@ -1,0 +1,157 @@
+"""The working folder: naming its files, reading them, and replacing them safely."""
+
+import hashlib
+import os
+import shutil
+import stat
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from kamchatka_tui.errors import WorkspaceError
+
+MAX_FILE_BYTES = 20_000_000
+
+# The coarsest file clock in use, FAT's. Two changes within one tick leave the same time stamps.
+_CLOCK_TICK_NS = 2_000_000_000
+
+
+class Workspace:
+    """The folder that the agent works in."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = Path(os.path.realpath(root))
+        self._digests: dict[str, tuple[tuple[int, ...], str]] = {}
+
+    def resolve(self, path: str) -> Path:
+        """The absolute path that a user or a model means, with `~` and links resolved."""
+        try:
+            # Unlike Path's methods, these accept a loop of links and a name such as `~draft`.
+            return Path(os.path.realpath(self.root / os.path.expanduser(path)))  # noqa: PTH111
+        except ValueError:
+            raise WorkspaceError(f"{path!r} holds a character that no path can have.") from None
+
+    def contains(self, path: Path) -> bool:
+        """Whether a resolved path is the workspace or lies in it."""
+        return path.is_relative_to(self.root)
+
+    def name(self, path: Path) -> str:
+        """A resolved path as it is shown and stored: relative if inside, else absolute."""
+        return (path.relative_to(self.root) if self.contains(path) else path).as_posix()
+
+    def digest(self, name: str) -> str | None:
+        """The digest of a file as it is now, or None if it is gone or cannot be read."""
+        path = self.root / name
+        try:
+            info = path.stat()
+            if not stat.S_ISREG(info.st_mode):
+                return None
+            stamp = (info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns)
+            if (known := self._digests.get(name)) and known[0] == stamp:
+                return known[1]
+            settled = time.time_ns() - info.st_ctime_ns > _CLOCK_TICK_NS
+            with path.open("rb") as file:
+                # A longer file was never read, so its head is enough to tell it apart.
+                digest = digest_of(file.read(min(info.st_size, MAX_FILE_BYTES) + 1))
+        except (OSError, ValueError):
+            return None
+        if settled:
+            self._digests[name] = (stamp, digest)
+        return digest
+
+    def read(self, path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
+        """The bytes of an ordinary file. A pipe or a device is refused, since it may never end."""
+        name = self.name(path)
+        with explained(f"read {name}"):
+            info = path.stat()
+            if not stat.S_ISREG(info.st_mode):
+                kind = "a folder" if stat.S_ISDIR(info.st_mode) else "a pipe, socket or device"
+                raise WorkspaceError(f"{name} is {kind}, not a file.")
+            with path.open("rb") as file:
+                data = file.read(limit + 1)
+        if len(data) > limit:
+            raise WorkspaceError(
+                f"{name} has {info.st_size:,} bytes, and the limit is {limit:,}. "
+                "Take a part of it with a command such as head, tail or grep."
+            )
+        return data
+
+
+def digest_of(data: bytes) -> str:
+    """A short fingerprint of a file's bytes."""
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
+def repository_root(folder: Path) -> Path | None:
+    """The top of the git repository that a folder is in, if it is in one."""
+    return next((top for top in (folder, *folder.parents) if os.path.lexists(top / ".git")), None)
+
+
+def descent(top: Path, bottom: Path) -> list[Path]:
+    """Every folder from `top` down to `bottom`, both included."""
+    return [path for path in (*reversed(bottom.parents), bottom) if path.is_relative_to(top)]
+
+
+@contextmanager
+def explained(attempt: str) -> Iterator[None]:
+    """Turn a failure of the system into "Cannot <attempt>: <reason>."."""
+    try:
+        yield
+    except OSError as error:
+        raise WorkspaceError(f"Cannot {attempt}: {error.strerror or error}.") from error
+
+
+def write_atomically(path: Path, data: bytes, *, mode: int | None = None) -> None:
+    """Give a file new bytes, or leave it as it was. Missing folders are made.
+
+    A symbolic link is written through. The file keeps its owner and, unless given one, its mode.
+    """
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".kamchatka-{os.urandom(6).hex()}.tmp")
+    with explained(f"write {path}"):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        replacing = target.exists()
+        first_mode = 0o600 if replacing or mode is not None else 0o666
+        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, first_mode)
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(descriptor)
+            if replacing:
+                _copy_attributes(target, draft)
+            if mode is not None:
+                draft.chmod(mode)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def save(path: Path, data: bytes) -> None:
+    """Write one of the user's files. One with hard links is written in place, to keep them."""
+    with explained(f"write {path}"):
+        if not path.exists() or path.stat().st_nlink == 1:
+            write_atomically(path, data)
+            return
+        before = path.read_bytes()
+        try:
+            _overwrite(path, data)
+        except OSError:
+            _overwrite(path, before)
+            raise
+
+
+def _overwrite(path: Path, data: bytes) -> None:
+    # Truncating last keeps the old blocks, so a full disk cannot stop the way back.
+    with path.open("r+b") as file:
+        file.write(data)
+        file.truncate()
+
+
+def _copy_attributes(source: Path, copy: Path) -> None:
+    info = source.stat()
+    with suppress(OSError):  # Only root may give a file away.
+        os.chown(copy, info.st_uid, info.st_gid)
+    shutil.copystat(source, copy)
+    os.utime(copy)

@@ -1,0 +1,135 @@
+"""The sandbox: which back end works on this machine, and what it really enforces."""
+
+import os
+import shutil
+import sys
+import tempfile
+import threading
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from kamchatka_tui.errors import WorkspaceError
+from kamchatka_tui.workspace.confinement import Backend, Policy
+from kamchatka_tui.workspace.files import Workspace, explained
+from kamchatka_tui.workspace.processes import Launch
+
+
+@dataclass(frozen=True)
+class SandboxOptions:
+    """The user's settings, and in `hidden` our own folders, which no command may see into."""
+
+    enabled: bool = True
+    network: bool = False
+    writable: tuple[Path, ...] = ()
+    hidden: tuple[Path, ...] = ()
+    backend: Literal["auto", "bubblewrap", "landlock"] = "auto"
+
+
+class Sandbox:
+    """Confines commands with the best back end that works. It finds out which on first use."""
+
+    def __init__(self, workspace: Workspace, options: SandboxOptions) -> None:
+        self.options = options
+        self._workspace = workspace
+        self._lock = threading.RLock()
+        self._scratch: Path | None = None
+        self._probed: Backend | str | None = None
+
+    @property
+    def confines(self) -> bool:
+        """Whether anything is enforced."""
+        return not isinstance(self._backend(), str)
+
+    @property
+    def summary(self) -> str:
+        """What is enforced, in a few words."""
+        backend = self._backend()
+        return "no sandbox" if isinstance(backend, str) else backend.summary
+
+    @property
+    def details(self) -> str:
+        """What is and is not enforced, or why nothing is."""
+        backend = self._backend()
+        return (
+            f"Commands are not confined. {backend}" if isinstance(backend, str) else backend.details
+        )
+
+    @property
+    def scratch(self) -> Path:
+        """A private folder for job logs and commands' temporary files. `close` removes it."""
+        with self._lock, explained("make a temporary folder"):
+            self._scratch = self._scratch or Path(tempfile.mkdtemp(prefix="kamchatka-")).resolve()
+            return self._scratch
+
+    @cached_property
+    def hidden(self) -> tuple[Path, ...]:
+        """The hidden folders, resolved."""
+        return tuple(self._workspace.resolve(str(path)) for path in self.options.hidden)
+
+    def owns(self, path: Path) -> bool:
+        """Whether a resolved path is in the scratch folder."""
+        return self._scratch is not None and path.is_relative_to(self._scratch)
+
+    def hides(self, path: Path) -> bool:
+        """Whether a resolved path is hidden. A workspace inside a hidden folder is not."""
+        root, inside = self._workspace.root, self._workspace.contains(path)
+        return any(
+            path.is_relative_to(folder) and not (inside and folder in root.parents)
+            for folder in self.hidden
+        )
+
+    def confine(self, argv: tuple[str, ...]) -> Launch:
+        """How to start this program under whatever can be enforced."""
+        backend = self._backend()
+        if isinstance(backend, str):
+            return Launch(argv)
+        with explained("set up the sandbox"):
+            launch = backend.confine(argv)
+        return replace(launch, variables={"TMPDIR": str(self.scratch / "tmp")})
+
+    def close(self) -> None:
+        """Remove the scratch folder. Call this after the last command has ended."""
+        with self._lock:
+            if self._probed is not None and not isinstance(self._probed, str):
+                self._probed.close()
+            if self._scratch:
+                shutil.rmtree(self._scratch, ignore_errors=True)
+            self._scratch = self._probed = None
+
+    def _backend(self) -> Backend | str:
+        """The back end in use, or the reason why there is none."""
+        with self._lock:
+            self._probed = self._probed or self._probe()
+            return self._probed
+
+    def _probe(self) -> Backend | str:
+        if not self.options.enabled:
+            return "The sandbox is turned off."
+        if sys.platform != "linux":
+            return "The sandbox needs Linux."
+        from kamchatka_tui.workspace.bubblewrap import Bubblewrap
+        from kamchatka_tui.workspace.landlock import Landlock
+
+        reasons = []
+        for name, make in (("bubblewrap", Bubblewrap), ("landlock", Landlock)):
+            if self.options.backend in ("auto", name):
+                try:
+                    with explained(f"set up {name}"):
+                        return make(self._policy())
+                except WorkspaceError as error:
+                    reasons.append(str(error))
+        return " ".join(reasons)
+
+    def _policy(self) -> Policy:
+        root, temporary = self._workspace.root, self.scratch / "tmp"
+        temporary.mkdir(exist_ok=True)
+        opened = (self._workspace.resolve(os.fspath(path)) for path in self.options.writable)
+        writable = (root, temporary, *opened)
+        return Policy(root, self.scratch, temporary, writable, self.hidden, self.options.network)
+
+
+def open_sandbox(workspace: Workspace, options: SandboxOptions) -> Sandbox:
+    """A sandbox for this workspace. Nothing is tried or made until it is first used."""
+    return Sandbox(workspace, options)

@@ -1,0 +1,123 @@
+"""Running shell commands: never waiting for a person, and leaving nothing behind."""
+
+import asyncio
+import shutil
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from kamchatka_tui.errors import WorkspaceError
+from kamchatka_tui.workspace.files import Workspace
+from kamchatka_tui.workspace.jobs import Job, Jobs
+from kamchatka_tui.workspace.output import Output
+from kamchatka_tui.workspace.processes import Launch, Process
+from kamchatka_tui.workspace.sandbox import Sandbox
+from kamchatka_tui.workspace.secrets import environment_without
+
+MAX_COMMAND_BYTES = 120_000  # Linux allows one argument 128 KiB.
+
+# `true` accepts what git proposes: a prepared message stands, and an empty one aborts.
+_UNATTENDED = {
+    "EDITOR": "false",
+    "VISUAL": "false",
+    "GIT_EDITOR": "true",
+    "GIT_TERMINAL_PROMPT": "0",
+    "PAGER": "cat",
+    "GIT_PAGER": "cat",
+    "MANPAGER": "cat",
+    "TERM": "dumb",
+    "NO_COLOR": "1",
+    "PYTHONUNBUFFERED": "1",
+}
+
+
+@dataclass(frozen=True)
+class Exit:
+    """How a command ended. `job` holds the children that it left running."""
+
+    status: int
+    timed_out: bool = False
+    job: Job | None = None
+
+    @property
+    def failed(self) -> bool:
+        """Whether the command ran out of time or reported a failure."""
+        return self.timed_out or self.status != 0
+
+    @property
+    def summary(self) -> str:
+        """A few words, such as "exit 0"."""
+        ending = "timed out" if self.timed_out else f"exit {self.status}"
+        return f"{ending}; a child still runs as job {self.job.id}" if self.job else ending
+
+
+class Shell:
+    """Runs commands in the workspace, each in a fresh shell."""
+
+    def __init__(
+        self, workspace: Workspace, sandbox: Sandbox, secret_variables: Collection[str]
+    ) -> None:
+        self.sandbox = sandbox
+        self.jobs = Jobs()
+        self._workspace = workspace
+        self._secret_variables = secret_variables
+        self._foreground: set[Process] = set()
+
+    async def run(
+        self,
+        command: str,
+        output: Output,
+        *,
+        timeout: float | None,  # noqa: ASYNC109 (running out of time is a result, not an error)
+        confined: bool = True,
+    ) -> Exit:
+        """Run a command to its end. A time-out or a cancellation ends all that it started."""
+        process = await self._spawn(command, output.write, confined)
+        self._foreground.add(process)
+        job = None
+        try:
+            try:
+                async with asyncio.timeout(timeout):
+                    status = await process.wait()
+            except TimeoutError:
+                await process.stop()
+                return Exit(await process.wait(), timed_out=True)
+            if await process.has_survivors():
+                try:
+                    job = self.jobs.adopt(process, command, self.sandbox.scratch)
+                except WorkspaceError as error:
+                    output.write(f"\n[The command's children were stopped. {error}]\n")
+            return Exit(status, job=job)
+        finally:
+            if job is None:
+                await process.stop()
+            self._foreground.discard(process)
+
+    async def start(self, command: str, *, confined: bool = True) -> Job:
+        """Start a command as a job."""
+        early = Output()
+        process = await self._spawn(command, early.write, confined)
+        try:
+            job = self.jobs.adopt(process, command, self.sandbox.scratch)
+        except WorkspaceError:
+            await process.stop()
+            raise
+        process.sink(early.text())
+        return job
+
+    async def aclose(self) -> None:
+        """End every command and job."""
+        await asyncio.gather(*(process.stop() for process in self._foreground))
+        await self.jobs.aclose()
+
+    async def _spawn(self, command: str, sink: Callable[[str], None], confined: bool) -> Process:
+        if "\0" in command or len(command.encode(errors="replace")) > MAX_COMMAND_BYTES:
+            raise WorkspaceError(
+                f"A command may have {MAX_COMMAND_BYTES:,} bytes and no NUL character. "
+                "Write it to a file, and run that."
+            )
+        launch = Launch((shutil.which("bash") or "/bin/sh", "-c", command))
+        if confined and self.sandbox.options.enabled:
+            launch = await asyncio.to_thread(self.sandbox.confine, launch.argv)
+        root = self._workspace.root
+        environment = environment_without(self._secret_variables) | _UNATTENDED
+        return await Process.start(launch, root, environment | {"PWD": str(root)}, sink)
