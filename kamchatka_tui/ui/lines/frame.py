@@ -1,0 +1,137 @@
+"""What a view shows at one moment, row by row: gutter, line, selection and scroll indicator."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from itertools import zip_longest
+from typing import NamedTuple
+
+from rich.cells import cell_len
+from rich.segment import Segment
+from rich.style import Style
+from textual.geometry import Region, Size
+from textual.selection import Selection
+from textual.strip import Strip
+
+from kamchatka_tui.ui.lines.navigator import Navigator
+from kamchatka_tui.ui.lines.selection import Selected, line_number
+from kamchatka_tui.ui.lines.text import BLANK
+from kamchatka_tui.ui.lines.viewport import Position, Viewport
+from kamchatka_tui.ui.theme import Palette
+
+
+class CursorLook(Enum):
+    """How the cursor shows. With none, the cursor actions scroll."""
+
+    ROW = auto()
+    BAR = auto()
+    NONE = auto()
+
+
+class Setting(NamedTuple):
+    """What all the rows of a frame depend on."""
+
+    size: Size
+    palette: Palette
+    look: CursorLook
+    focused: bool
+
+
+class _Row(NamedTuple):
+    line: Strip = BLANK
+    background: Style | None = None
+    cursor: bool = False
+    selected: range = range(0)
+    thumb: bool = False
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Rows as plain values, so that two frames can tell which rows need painting again."""
+
+    setting: Setting | None = None
+    rows: Sequence[_Row] = ()
+    positions: Sequence[Position] = ()
+
+    @classmethod
+    def of(
+        cls,
+        navigator: Navigator,
+        setting: Setting,
+        background_of: Callable[[int], Style | None],
+        selection: Selection | None,
+    ) -> "Frame":
+        """The frame of the lines that are in the navigator's window."""
+        positions = navigator.visible()
+        selected = Selected.of(selection, positions) if selection and positions else None
+        cursor, thumb = navigator.cursor, _thumb(navigator)
+        rows = []
+        for y, at in enumerate(positions):
+            line = navigator.strip(at)
+            chosen = selected.within(at, line) if selected else range(0)
+            rows.append(_Row(line, background_of(at.entry), at.entry == cursor, chosen, y in thumb))
+        return cls(setting, rows, positions)
+
+    @classmethod
+    def saying(cls, lines: Sequence[Strip], setting: Setting) -> "Frame":
+        """A frame of lines that belong to no entry."""
+        return cls(setting, [_Row(line) for line in lines])
+
+    def changed_since(self, before: "Frame") -> list[Region]:
+        """The parts of the view that look different now."""
+        if self.setting is None:
+            return []
+        if self.setting != before.setting:
+            return [self.setting.size.region]
+        pairs = enumerate(zip_longest(before.rows, self.rows))
+        return [Region(0, y, self.setting.size.width, 1) for y, (old, new) in pairs if old != new]
+
+    def paint(self, y: int, width: int, base: Style) -> Strip:
+        """One row, with `width` cells for its line."""
+        if self.setting is None or y >= len(self.rows):
+            return Strip.blank(width, base)
+        row, (_, palette, look, focused) = self.rows[y], self.setting
+        style = base + row.background
+        if row.cursor and look is CursorLook.ROW:
+            style += palette.cursor if focused else palette.cursor_unfocused
+        segments = []
+        if look is CursorLook.BAR:
+            bar = palette.accent if focused else palette.faint
+            segments.append(Segment("▎", bar) if row.cursor else Segment(" "))
+        cells = len(segments) + width + 1
+        segments += _highlighted(row.line.adjust_cell_length(width), row.selected, palette)
+        segments.append(Segment("▐", palette.faint) if row.thumb else Segment(" "))
+        return Strip(Segment.apply_style(segments, style), cells)
+
+    def offsets(self, y: int) -> Strip:
+        """One row's text, marked with the places that Textual builds a selection from."""
+        if self.setting is None or not self.positions:
+            return BLANK
+        last = min(y, len(self.positions) - 1)
+        text, number = self.rows[last].line.text, line_number(self.positions[last])
+        if y > last:
+            return Strip([Segment(" ")]).apply_offsets(len(text), number)
+        gutter = " " * (self.setting.look is CursorLook.BAR)
+        return Strip([Segment(f"{gutter}{text} ")]).apply_offsets(-len(gutter), number)
+
+
+def _highlighted(line: Strip, characters: range, palette: Palette) -> Strip:
+    if not characters:
+        return line
+    start, stop = (cell_len(line.text[:end]) for end in (characters.start, characters.stop))
+    chosen = Segment.apply_style(line.crop(start, stop), post_style=palette.selection)
+    return Strip([*line.crop(0, start), *chosen, *line.crop(stop)])
+
+
+def _thumb(viewport: Viewport) -> range:
+    """The rows of the scroll indicator. It touches an end only when the view is at that end."""
+    height, below, at_top = viewport.height, viewport.below(), viewport.above() is None
+    if below is None and at_top:
+        return range(0)
+    start = viewport.progress(viewport.top)
+    shown = (viewport.progress(below) if below else 1) - start
+    size = max(1, min(round(shown * height), height - 2))
+    if below is None:
+        return range(height - size, height)
+    first = 0 if at_top else max(1, min(round(start * height), height - size - 1))
+    return range(first, first + size)
