@@ -1,0 +1,83 @@
+"""Editing text in the user's own editor."""
+
+import asyncio
+import os
+import shlex
+import shutil
+import signal
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from textual.app import App, SuspendNotSupported
+
+from kamchatka_tui.errors import KamchatkaError, UsageError, WorkspaceError
+
+
+async def edit_externally(app: App[Any], text: str, suffix: str = ".md") -> str | None:
+    """The text as the editor saved it, or None if the editor gave up, as vim's `:cq` does.
+
+    The event loop keeps running meanwhile. Await this in a worker, so that the widget that asks
+    goes on taking messages too.
+    """
+    argv = _editor()
+    try:
+        with tempfile.TemporaryDirectory(prefix="kamchatka-") as folder:
+            path = Path(folder, f"edit{suffix}")
+            path.touch(mode=0o600)
+            path.write_bytes(text.encode("utf-8", "replace"))
+            with _terminal_lent(app):
+                status = await _run([*argv, str(path)])
+            edited = path.read_bytes().decode("utf-8", "replace")
+    except OSError as error:
+        raise WorkspaceError(
+            f"Editing in {argv[0]} failed: {error.strerror}. Check $VISUAL, $EDITOR and $TMPDIR."
+        ) from error
+    if status:
+        return None
+    # Most editors end the last line, which the user did not ask for.
+    return edited if text.endswith("\n") else edited.removesuffix("\n")
+
+
+def _editor() -> list[str]:
+    name = "VISUAL" if os.environ.get("VISUAL", "").strip() else "EDITOR"
+    try:
+        argv = shlex.split(os.environ.get(name, ""))
+    except ValueError as error:
+        raise UsageError(f"${name} cannot be read: {error}. Check its quotes.") from error
+    if not argv:
+        raise UsageError("No editor is set. Set $EDITOR, for example to nano or 'code --wait'.")
+    if not shutil.which(argv[0]):
+        raise UsageError(f"The editor {argv[0]} was not found. Install it, or change ${name}.")
+    return argv
+
+
+@contextmanager
+def _terminal_lent(app: App[Any]) -> Iterator[None]:
+    if app.is_headless:
+        yield
+        return
+    lent = ExitStack()
+    try:
+        # Nothing drains Textual's output while it is suspended, so painting must wait.
+        lent.enter_context(app.batch_update())
+        lent.enter_context(app.suspend())
+        # A ctrl+c meant for the editor reaches this process too.
+        lent.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, lambda *_: None))
+        yield
+    except SuspendNotSupported as error:
+        raise KamchatkaError("This terminal cannot run an editor. Edit the text here.") from error
+    finally:
+        # Closed this way, `suspend` sees no exception; it would not take the terminal back.
+        lent.close()
+
+
+async def _run(argv: list[str]) -> int:
+    process = await asyncio.create_subprocess_exec(*argv)
+    try:
+        return await process.wait()
+    finally:
+        if process.returncode is None:
+            process.terminate()

@@ -1,0 +1,87 @@
+"""What a half-typed `/command` or `@file` could become."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import NamedTuple
+
+MAX_CHOICES = 50
+MAX_WORD = 300
+
+_WORD = re.compile(r'(?<!\S)@(?:"[^"]*|\S*)$|\A/\S*$')
+
+
+class Choice(NamedTuple):
+    """The text that completes a word, with its arguments and meaning if it is a command."""
+
+    text: str
+    usage: str = ""
+    summary: str = ""
+
+
+class _Index:
+    """Names that can be searched loosely."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = [*names]
+        self._lowered = [name.lower() for name in self._names]
+        self._tails = [name.rstrip("/").rpartition("/")[2] for name in self._lowered]
+
+    def search(self, query: str) -> Iterator[str]:
+        """Names that hold the query's letters in order, closest first, found as they are asked."""
+        lowered = query.lower()
+        loosely = re.compile("".join(f"[^{c}]*+{c}" for c in map(re.escape, lowered))).match
+        ranked = chain(
+            [self._names.index(query)] if query in self._names else [],
+            (at for at, tail in enumerate(self._tails) if tail.startswith(lowered)),
+            (at for at, name in enumerate(self._lowered) if lowered in name),
+            self._loose_matches(loosely),
+        )
+        seen = set()
+        for at in ranked:
+            if at not in seen:
+                seen.add(at)
+                yield self._names[at]
+
+    def _loose_matches(self, loosely: Callable[[str], object]) -> Iterator[int]:
+        across_folders = []
+        for at, name in enumerate(self._lowered):
+            if loosely(name):
+                if loosely(self._tails[at]):
+                    yield at
+                else:
+                    across_folders.append(at)
+        yield from across_folders
+
+
+class Completer:
+    """Choices among commands, given as (name, usage, summary), and the project's files."""
+
+    def __init__(
+        self, commands: Sequence[tuple[str, str, str]], files: Callable[[], Sequence[str]]
+    ) -> None:
+        self._commands = {}
+        for name, usage, summary in commands:
+            bare = name.removeprefix("/")
+            arguments = usage.removeprefix(f"/{bare}").strip()
+            self._commands[bare] = Choice(f"/{bare}", arguments, summary)
+        self._list_files = files
+        self._files = _Index([])
+
+    def load_files(self) -> None:
+        """List the files afresh. This is slow, so call it from a thread."""
+        paths = (path for path in self._list_files() if path.isprintable())
+        self._files = _Index(sorted(paths, key=len))
+
+    def choices(self, word: str) -> list[Choice]:
+        """The best completions of a word that `word_before` found."""
+        if word.startswith("/"):
+            return [self._commands[name] for name in _Index(self._commands).search(word[1:])]
+        paths = islice(self._files.search(word[1:].strip('"')), MAX_CHOICES) if word else ()
+        return [Choice(f'@"{path}"' if " " in path else f"@{path}") for path in paths]
+
+
+def word_before(line: str, column: int, *, first_line: bool) -> str:
+    """The command or file mention that ends at the column, or nothing."""
+    match = _WORD.search(line, max(0, column - MAX_WORD), column)
+    return match[0] if match and (first_line or match[0].startswith("@")) else ""

@@ -1,0 +1,106 @@
+"""A growing text field that is safe to paste anything into."""
+
+from rich.text import Text
+from textual import events
+from textual.geometry import Size
+from textual.widgets import TextArea
+from textual.widgets.text_area import Edit, EditResult, Location
+
+from kamchatka_tui.ui.lines.text import show_controls
+from kamchatka_tui.ui.prompt.chips import Chips
+from kamchatka_tui.ui.theme import palette_for
+
+MAX_ROWS = 8
+MAX_BYTES = 2_000_000
+# A longer paste becomes a chip.
+PASTE_LINES, PASTE_CHARACTERS = 8, 1_000
+# Text that is put back stays open to editing up to here, where TextArea starts to lag.
+OPEN_LINES, OPEN_CHARACTERS = 200, 10_000
+
+
+class Field(TextArea):
+    """Spells out control characters, and folds a long paste into a chip that acts as one sign."""
+
+    DEFAULT_CSS = "Field { height: auto; scrollbar-size-vertical: 0; }"
+
+    def __init__(self, *, placeholder: str = "", id: str | None = None) -> None:  # noqa: A002
+        self._chips = Chips()
+        super().__init__(placeholder=placeholder, id=id, highlight_cursor_line=False)
+        self.set_reactive(TextArea.cursor_blink, False)
+        self.set_reactive(TextArea.match_cursor_bracket, False)
+
+    @property
+    def full_text(self) -> str:
+        """The text with its chips expanded."""
+        return self._chips.expand(self.text)
+
+    def set_text(self, text: str) -> None:
+        """Replace the text, as one step that can be undone, and put the cursor at its end."""
+        self.history.checkpoint()
+        shown = self._folded(text, OPEN_LINES, OPEN_CHARACTERS)
+        self.replace(shown, (0, 0), self.document.end, maintain_selection_offset=False)
+
+    def reset(self) -> None:
+        """Forget the text, its chips and its undo steps."""
+        self._chips = Chips()
+        self.load_text("")
+
+    def edit(self, edit: Edit) -> EditResult:
+        """Make an edit, widened so that it takes a chip whole or not at all."""
+        start, end = self._chip_around(edit.top)[0], self._chip_around(edit.bottom)[1]
+        if edit.top == edit.bottom:
+            start = end
+        text = show_controls(edit.text)
+        return super().edit(Edit(text, start, end, edit.maintain_selection_offset))
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        """As tall as its text, up to a limit."""
+        return max(1, min(self.virtual_size.height, MAX_ROWS))
+
+    def get_cursor_left_location(self) -> Location:
+        """One character to the left, or one chip."""
+        return self._chip_around(super().get_cursor_left_location())[0]
+
+    def get_cursor_right_location(self) -> Location:
+        """One character to the right, or one chip."""
+        return self._chip_around(super().get_cursor_right_location())[1]
+
+    def get_line(self, line_index: int) -> Text:
+        """A line with its chips picked out."""
+        line = super().get_line(line_index)
+        for start, end in self._chips.spans(line.plain):
+            palette = palette_for(self.app.current_theme)
+            line.stylize(palette.accent + palette.cursor, start, end)
+        return line
+
+    def action_paste(self) -> None:
+        """Paste what was last copied in this app."""
+        self._paste(self.app.clipboard)
+
+    async def _on_paste(self, event: events.Paste) -> None:
+        event.stop().prevent_default()
+        # Terminals send a pasted line break as a carriage return.
+        self._paste(event.text.replace("\r\n", "\n").replace("\r", "\n"))
+
+    def _paste(self, text: str) -> None:
+        size = len((self.full_text + text).encode("utf-8", "replace"))
+        if size > MAX_BYTES:
+            self.notify(
+                f"Nothing was pasted: the prompt would hold {size:,} bytes, and its limit is "
+                f"{MAX_BYTES / 1e6:g} MB. Save the text to a file and name that with @.",
+                severity="error",
+            )
+            return
+        shown = self._folded(text, PASTE_LINES, PASTE_CHARACTERS)
+        self.replace(shown, *self.selection, maintain_selection_offset=False)
+
+    def _folded(self, text: str, lines: int, characters: int) -> str:
+        if len(text) > characters or text.count("\n") > lines:
+            return self._chips.fold(text)
+        return text.replace("\r\n", "\n")
+
+    def _chip_around(self, location: Location) -> tuple[Location, Location]:
+        row, column = location
+        line = self.document[row] if row < self.document.line_count else ""
+        start, end = self._chips.around(line, column)
+        return (row, start), (row, end)

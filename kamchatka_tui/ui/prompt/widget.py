@@ -1,0 +1,187 @@
+"""The prompt: sending, history, completion and the external editor."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.message import Message
+
+from kamchatka_tui.errors import KamchatkaError
+from kamchatka_tui.ui.external_editor import edit_externally
+from kamchatka_tui.ui.lines.text import safe
+from kamchatka_tui.ui.prompt.completion import Completer, word_before
+from kamchatka_tui.ui.prompt.field import Field
+from kamchatka_tui.ui.prompt.recall import Recall
+from kamchatka_tui.ui.prompt.suggestions import Suggestions
+
+
+class Prompt(Field):
+    """Where the user types. Mount `suggestions` too, wherever the list should open.
+
+    `history` is oldest first. `take_back` may give a text for `up` to put into an empty prompt.
+    """
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "send", "send", id="prompt.send"),
+        Binding("ctrl+j,shift+enter", "new_line", "new line", id="prompt.new_line"),
+        Binding("up", "previous", "history", id="prompt.previous"),
+        Binding("down", "next", "later history", show=False, id="prompt.next"),
+        Binding("tab", "complete", "complete", id="prompt.complete"),
+        Binding("escape", "close_suggestions", "close", id="prompt.close_suggestions"),
+        Binding("ctrl+g", "edit_externally", "$EDITOR", id="prompt.editor"),
+    ]
+
+    @dataclass
+    class Submitted(Message):
+        """The user sent this text, which is never blank."""
+
+        text: str
+
+    def __init__(
+        self,
+        history: Sequence[str],
+        completer: Completer,
+        take_back: Callable[[], str | None] | None = None,
+        *,
+        placeholder: str = "",
+        id: str | None = None,  # noqa: A002
+    ) -> None:
+        super().__init__(placeholder=placeholder, id=id)
+        self.take_back = take_back
+        self.suggestions = Suggestions(self.action_complete)
+        self._recall = Recall(history)
+        self._completer = completer
+        self._word = ""
+        self._closed_by_user = False
+        self._listing_files = False
+
+    def set_text(self, text: str) -> None:
+        """Put text back. Suggestions stay closed, so that up and down still walk the history."""
+        super().set_text(text)
+        self._word = self._word_at_cursor()
+        self.action_close_suggestions()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """Leave to the app the keys that the prompt has no use for just now."""
+        if action in ("complete", "close_suggestions"):
+            return self.suggestions.chosen is not None
+        return action not in ("cursor_page_up", "cursor_page_down")
+
+    def action_send(self) -> None:
+        """Send, unless a word is half complete or a backslash asks for a new line."""
+        row, column = self.cursor_location
+        chosen = self.suggestions.chosen
+        if self.document[row][:column].endswith("\\"):
+            self.replace("\n", (row, column - 1), (row, column), maintain_selection_offset=False)
+        elif chosen and chosen.text != self._word:
+            self.action_complete()
+        elif (text := self.full_text).strip():
+            self._recall.add(text)
+            self.reset()
+            self.post_message(self.Submitted(text))
+
+    def action_new_line(self) -> None:
+        """Break the line at the cursor."""
+        self.replace("\n", *self.selection, maintain_selection_offset=False)
+
+    def action_previous(self) -> None:
+        """Go up: in the suggestions, in the text, or else to an earlier prompt."""
+        if self.suggestions.chosen:
+            self.suggestions.choose_next(-1)
+        elif not self.navigator.is_first_wrapped_line(self.cursor_location):
+            self.action_cursor_up()
+        elif not self.text and self.take_back and (text := self.take_back()):
+            self.set_text(text)
+        else:
+            self._walk_history(-1)
+
+    def action_next(self) -> None:
+        """Go down: in the suggestions, in the text, or else to a later prompt."""
+        if self.suggestions.chosen:
+            self.suggestions.choose_next(1)
+        elif not self.navigator.is_last_wrapped_line(self.cursor_location):
+            self.action_cursor_down()
+        else:
+            self._walk_history(1)
+
+    def action_complete(self) -> None:
+        """Replace the word at the cursor with the chosen suggestion."""
+        if chosen := self.suggestions.chosen:
+            row, column = self.cursor_location
+            line = self.document[row]
+            rest_of_word, space, _ = line[column:].partition(" ")
+            start, end = column - len(self._word), column + len(rest_of_word + space)
+            text = chosen.text if chosen.text.endswith("/") else f"{chosen.text} "
+            self.replace(text, (row, start), (row, end), maintain_selection_offset=False)
+
+    def action_close_suggestions(self) -> None:
+        """Close the list until the word changes."""
+        self._closed_by_user = True
+        self.suggestions.offer([])
+
+    def action_edit_externally(self) -> None:
+        """Edit the text in $EDITOR."""
+        self.run_worker(self._edit_externally())
+
+    async def _on_key(self, event: events.Key) -> None:
+        # Textual runs a binding only once its key has bubbled up to the app. By then the prompt
+        # has taken in the letters typed after it, so our own bindings are run here, in order.
+        if event.is_printable:
+            return
+        self._suggest()
+        active = self.screen.active_bindings.get(event.key)
+        if (
+            active
+            and active.node is self
+            and await self.app.run_action(active.binding.action, self)
+        ):
+            event.stop().prevent_default()
+
+    def _on_text_area_changed(self) -> None:
+        self._suggest()
+
+    def _on_text_area_selection_changed(self) -> None:
+        self._suggest()
+
+    def _on_blur(self, event: events.Blur) -> None:
+        if self.app.app_focus:
+            self.action_close_suggestions()
+
+    def _walk_history(self, direction: int) -> None:
+        if (text := self._recall.step(direction, self.text)) is not None:
+            self.set_text(text)
+
+    def _word_at_cursor(self) -> str:
+        row, column = self.cursor_location
+        return word_before(self.document[row], column, first_line=row == 0)
+
+    def _suggest(self) -> None:
+        word = self._word_at_cursor()
+        if word == self._word:
+            return
+        if word.startswith("@") and not self._word.startswith("@") and not self._listing_files:
+            self._listing_files = True
+            self.run_worker(self._list_files())
+        self._word, self._closed_by_user = word, False
+        self.suggestions.offer(self._completer.choices(word))
+
+    async def _list_files(self) -> None:
+        try:
+            await asyncio.to_thread(self._completer.load_files)
+        except (KamchatkaError, OSError) as error:
+            self.notify(safe(f"Files cannot be listed: {error}"), severity="error", markup=False)
+        self._listing_files = False
+        if not self._closed_by_user:
+            self.suggestions.offer(self._completer.choices(self._word))
+
+    async def _edit_externally(self) -> None:
+        try:
+            text = await edit_externally(self.app, self.full_text)
+        except KamchatkaError as error:
+            self.notify(safe(str(error)), severity="error", markup=False)
+        else:
+            if text is not None:
+                self.set_text(text)
