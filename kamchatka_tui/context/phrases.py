@@ -19,9 +19,9 @@ def numbers(ids: Iterable[int], most: int = 12) -> str:
     return f"{shown} and {rest} more" if rest else shown
 
 
-def counted(count: int, noun: str) -> str:
+def counted(count: int, noun: str, plural: str = "") -> str:
     """A count with its noun, as in `1 item` and `1,200 items`."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def compact_number(count: int) -> str:

@@ -9,10 +9,10 @@ from pydantic import Field
 
 from kamchatka_tui.context.content import JsonObject, plain
 from kamchatka_tui.context.items import FileRead
+from kamchatka_tui.context.phrases import counted
 from kamchatka_tui.errors import ToolError
 from kamchatka_tui.tools.base import Arguments, Effect, Outcome, Prepared, parse_arguments, spec_for
 from kamchatka_tui.tools.places import Place, Places
-from kamchatka_tui.tools.wording import counted
 from kamchatka_tui.workspace.attachments import as_image, as_text
 from kamchatka_tui.workspace.files import digest_of, explained
 from kamchatka_tui.workspace.output import Output

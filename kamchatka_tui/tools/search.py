@@ -8,10 +8,10 @@ from pathlib import Path
 from pydantic import Field
 
 from kamchatka_tui.context.content import JsonObject, plain
+from kamchatka_tui.context.phrases import counted
 from kamchatka_tui.errors import ToolError
 from kamchatka_tui.tools.base import Arguments, Effect, Outcome, Prepared, parse_arguments, spec_for
 from kamchatka_tui.tools.places import Place, Places
-from kamchatka_tui.tools.wording import counted
 from kamchatka_tui.workspace.files import explained
 from kamchatka_tui.workspace.grep import grep
 from kamchatka_tui.workspace.listing import files_under

@@ -24,10 +24,7 @@ async def edit_externally(app: App[Any], text: str, suffix: str = ".md") -> str 
     """
     argv = _editor()
     try:
-        with tempfile.TemporaryDirectory(prefix="kamchatka-") as folder:
-            path = Path(folder, f"edit{suffix}")
-            path.touch(mode=0o600)
-            path.write_bytes(text.encode("utf-8", "replace"))
+        with _private_file(text, suffix) as path:
             with _terminal_lent(app):
                 status = await _run([*argv, str(path)])
             edited = path.read_bytes().decode("utf-8", "replace")
@@ -39,6 +36,15 @@ async def edit_externally(app: App[Any], text: str, suffix: str = ".md") -> str 
         return None
     # Most editors end the last line, which the user did not ask for.
     return edited if text.endswith("\n") else edited.removesuffix("\n")
+
+
+@contextmanager
+def _private_file(text: str, suffix: str) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="kamchatka-") as folder:
+        path = Path(folder, f"edit{suffix}")
+        path.touch(mode=0o600)
+        path.write_bytes(text.encode("utf-8", "replace"))
+        yield path
 
 
 def _editor() -> list[str]:

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 from kamchatka_tui.workspace.files import descent, repository_root
 
 if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec, Pattern
+    from pathspec import GitIgnoreSpec
+    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 # The stronger kind comes first. Within a kind, the deeper file is the stronger.
 _KINDS = (".rgignore", ".ignore", ".gitignore", ".git/info/exclude")
@@ -71,7 +72,7 @@ class Ignores:
 def _read(path: Path) -> GitIgnoreSpec:
     from pathspec import GitIgnoreSpec
 
-    patterns: list[Pattern] = []
+    patterns: list[GitIgnoreSpecPattern] = []
     for line in path.read_text("utf-8-sig", "surrogateescape").split("\n"):
         with suppress(ValueError):  # Git too passes over a line that it cannot read.
             patterns += GitIgnoreSpec.from_lines([line]).patterns

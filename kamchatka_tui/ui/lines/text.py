@@ -14,15 +14,13 @@ from rich.text import Text
 from textual.strip import Strip
 
 from kamchatka_tui.ui.lines.lazy import Lines, map_lines
+from kamchatka_tui.views.controls import show_controls
 
 Span = tuple[str, Style | None]
 
 BLANK = Strip([], 0)
 TAB_SIZE = 4
 
-_CONTROL = re.compile(
-    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
-)
 _SPACES = re.compile(" *")
 _EMOJI_SELECTOR = "\ufe0f"
 # Combining marks take no room, so a line is also limited in characters.
@@ -47,16 +45,6 @@ class Line(Strip):
     def of(cls, strip: Strip) -> "Line":
         """Any strip as a line. The trailing spaces of a bare strip count as padding."""
         return strip if isinstance(strip, Line) else cls(strip, range(len(strip.text.rstrip())))
-
-
-def show_controls(text: str) -> str:
-    """Spell out every control character but tab and newline, as in `^[` or `<U+202E>`."""
-    return _CONTROL.sub(_spell, text)
-
-
-def _spell(match: re.Match[str]) -> str:
-    code = ord(match[0])
-    return f"^{chr(code ^ 0x40)}" if code < 0x80 else f"<U+{code:04X}>"
 
 
 def safe(text: str) -> str:

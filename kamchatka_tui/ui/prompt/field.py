@@ -6,9 +6,9 @@ from textual.geometry import Size
 from textual.widgets import TextArea
 from textual.widgets.text_area import Edit, EditResult, Location
 
-from kamchatka_tui.ui.lines.text import show_controls
 from kamchatka_tui.ui.prompt.chips import Chips
 from kamchatka_tui.ui.theme import palette_for
+from kamchatka_tui.views.controls import show_controls
 
 MAX_ROWS = 8
 MAX_BYTES = 2_000_000

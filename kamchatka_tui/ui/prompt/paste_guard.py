@@ -45,4 +45,4 @@ def guard_pastes() -> None:
     from textual.drivers import linux_driver
 
     # The driver, which serves macOS too, has no setting for its parser.
-    linux_driver.XTermParser = PasteParser  # type: ignore[attr-defined, misc]
+    linux_driver.XTermParser = PasteParser  # type: ignore[attr-defined]

@@ -1,0 +1,17 @@
+"""Outside text is text: no character of it may steer a terminal."""
+
+import re
+
+_CONTROL = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+
+
+def show_controls(text: str) -> str:
+    """Spell out every control character but tab and newline, as in `^[` or `<U+202E>`."""
+    return _CONTROL.sub(_spell, text)
+
+
+def _spell(match: re.Match[str]) -> str:
+    code = ord(match[0])
+    return f"^{chr(code ^ 0x40)}" if code < 0x80 else f"<U+{code:04X}>"

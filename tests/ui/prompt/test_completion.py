@@ -1,0 +1,37 @@
+import pytest
+
+from kamchatka_tui.ui.prompt.completion import MAX_CHOICES, Completer, word_before
+
+
+def completions(word, files):
+    completer = Completer([], lambda: files)
+    completer.load_files()
+    return [choice.text for choice in completer.choices(word)]
+
+
+def test_closer_matches_come_first():
+    ranked = ["long/way/App.py", "apps/x.py", "x/a_p_p.py", "a/p/p.py"]
+    assert completions("@app", ["other", *reversed(ranked)]) == [f"@{path}" for path in ranked]
+
+
+def test_an_exact_name_beats_one_in_another_case():
+    assert completions("@readme", ["README", "readme"])[0] == "@readme"
+
+
+@pytest.mark.parametrize("sign", "[]^\\-.*(")
+def test_signs_are_literal(sign):
+    assert completions(f"@{sign}z", [f"a{sign}bz", "abz"]) == [f"@a{sign}bz"]
+
+
+def test_many_paths_give_a_short_list():
+    files = [f"{'a' * 40}/{index}.py" for index in range(50_000)]
+    assert len(completions("@a", files)) == MAX_CHOICES
+    assert completions(f"@{'a' * 20}z", files) == []
+
+
+@pytest.mark.parametrize(
+    ("line", "word"),
+    [("/he", "/he"), ("/pin 4", ""), ("me@host", ""), ("a @b/c", "@b/c"), ('@"a b', '@"a b')],
+)
+def test_the_word_at_the_cursor(line, word):
+    assert word_before(line, len(line), first_line=True) == word
