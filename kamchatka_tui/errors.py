@@ -53,6 +53,14 @@ class ToolError(KamchatkaError):
     """A tool call cannot be carried out. The message goes back to the model."""
 
 
+class DeclinedError(ToolError):
+    """A rule or the user said no to a call, or nobody was there to say yes."""
+
+    def __init__(self, message: str, *, unanswered: bool = False) -> None:
+        super().__init__(message)
+        self.unanswered = unanswered
+
+
 class ProviderError(KamchatkaError):
     """The model's endpoint failed, or refused a request."""
 

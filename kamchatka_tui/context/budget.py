@@ -23,12 +23,14 @@ class Anchor:
 
     @property
     def scale(self) -> float:
-        """The provider's tokens for each of ours, within what tokenisers plausibly differ by."""
-        return min(max(self.reported / max(self.counted, 1), 0.75), 1.75)
+        """The provider's tokens for each of ours, within what is plausible."""
+        return min(max(self.reported / max(self.counted, 1), 0.75), 3.0)
 
     def correct(self, counted: int) -> int:
         """The provider's likely count of a request. Only the change since is an estimate."""
-        return max(round(self.reported + (counted - self.counted) * self.scale), 0)
+        if counted < self.counted:
+            return round(self.reported * counted / self.counted)
+        return round(self.reported + (counted - self.counted) * self.scale)
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,12 +83,12 @@ class Budget:
             return None
         return max(self.window - self.reply_room - (self.total - self.movable), 0)
 
-    @property
-    def result_limit(self) -> int:
-        """The most that one tool result may take, by our count."""
+    def result_limit(self, calls: int = 1) -> int:
+        """The most that one result may take, by our count. A turn's results share half the room."""
         if self.usable is None:
             return MOST_FOR_A_RESULT
-        return max(min(int(self.usable / 4 / self.scale), MOST_FOR_A_RESULT), LEAST_FOR_A_RESULT)
+        share = int(self.usable / max(4, 2 * calls) / self.scale)
+        return max(min(share, MOST_FOR_A_RESULT), LEAST_FOR_A_RESULT)
 
 
 def measure(

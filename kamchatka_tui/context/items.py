@@ -81,22 +81,19 @@ class TurnInfo(Record):
 
 
 class ResultInfo(Record):
-    """The call that a result answers, by its turn and its place among that turn's calls.
-
-    `payload` names the file that holds the whole output, when the content is only part of it.
-    """
+    """The call that a result answers, by its turn and its place among that turn's calls."""
 
     turn: int
     call: int
     summary: Utf8 = ""
     failed: bool = False
-    payload: str | None = None
     change: FileChange | None = None
 
 
 class Entry(Record):
     """An item as it first joins the context. The session gives it its number.
 
+    `payload` names the file that holds a whole output, when the content is only part of it.
     `note` is the key of a carried note, and `sources` are the items that a summary stands for.
     """
 
@@ -108,6 +105,7 @@ class Entry(Record):
     turn: TurnInfo | None = None
     result: ResultInfo | None = None
     read: FileRead | None = None
+    payload: str | None = None
     note: str | None = None
     sources: tuple[int, ...] | None = None
 

@@ -51,8 +51,9 @@ def _entry(entry: Entry) -> Entry:
     result = entry.result
     if result:
         change = result.change and result.change.model_copy(update={"diff": ""})
-        result = result.model_copy(update={"summary": "", "payload": None, "change": change})
-    return entry.model_copy(update={"content": _content(entry.content), "result": result})
+        result = result.model_copy(update={"summary": "", "change": change})
+    update = {"content": _content(entry.content), "result": result, "payload": None}
+    return entry.model_copy(update=update)
 
 
 def _content(content: Content) -> Content:

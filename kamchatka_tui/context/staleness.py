@@ -23,5 +23,5 @@ def staleness(context: Context, item: Item) -> str | None:
 
 
 def _sent_as_read(context: Context, item: Item) -> bool:
-    cut = item.entry.result is not None and item.entry.result.payload is not None
+    cut = item.entry.payload is not None
     return context.effective_state(item).whole and item.version == 1 and not cut

@@ -1,0 +1,91 @@
+"""Starting, resuming and branching sessions."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from kamchatka_tui.context.content import plain
+from kamchatka_tui.context.events import Event, Noticed, Started
+from kamchatka_tui.context.items import Actor, Entry, Kind
+from kamchatka_tui.errors import EditError, StoreError
+from kamchatka_tui.session.session import Session
+from kamchatka_tui.store.log import Log, Payloads, read_events
+from kamchatka_tui.store.notes import Notes
+from kamchatka_tui.store.sessions import Sessions
+
+CARRIED_LABEL = "notes from an earlier session"
+
+
+@dataclass(frozen=True, slots=True)
+class Opener:
+    """Opens the sessions of one project.
+
+    `opening` gives the items and notices that a new session begins with, the system item first.
+    """
+
+    root: Path
+    saved: Sessions
+    notes: Notes | None
+    opening: Callable[[], Iterable[Entry | Noticed]]
+    interactive: bool
+
+    def open(self, path: Path | None = None) -> Session:
+        """Continue the session in a file, or begin one there. With no path, begin one."""
+        log, events, torn = Log.open(path.resolve() if path else self.saved.new_path())
+        session = self._session(log, events)
+        if not events:
+            session.record(self._header(log.path))
+        if not session.context:
+            self._begin(session)
+        if torn:
+            text = (
+                "The last line of the log was cut short, as by a crash. All before it is intact, "
+                f"so you can carry on. The piece is kept in {torn}."
+            )
+            session.record(Noticed(level="warning", text=text))
+        return session
+
+    def branch(self, path: Path) -> Session:
+        """Begin a session as a copy of another, which may be in use."""
+        events = read_events(path)
+        log, _, _ = Log.open(self.saved.new_path())
+        events[:1] = [self._header(log.path, parent=path.stem).model_copy(update={"seq": 1})]
+        log.rewrite(events)
+        Payloads(path).copy_to(log.payloads)
+        return self._session(log, events)
+
+    def close(self, session: Session) -> None:
+        """Let go of a session. One of our own in which nothing happened is not kept."""
+        ours = session.log.path.parent == self.saved.new_path().parent
+        used = session.context.last_user_message or session.context.history.steps
+        session.log.close(discard=ours and not used and not session.meter.spent.requests)
+
+    def _session(self, log: Log, events: list[Event]) -> Session:
+        try:
+            return Session(log, events, self.notes)
+        except (EditError, LookupError) as error:
+            log.close()
+            raise StoreError(
+                f"The events in {log.path} do not fit together ({error}). "
+                "The file was not changed. If it was edited by hand, put it back as it was."
+            ) from error
+
+    def _header(self, path: Path, parent: str | None = None) -> Started:
+        return Started(
+            id=path.stem, workspace=str(self.root), interactive=self.interactive, parent=parent
+        )
+
+    def _begin(self, session: Session) -> None:
+        for part in self.opening():
+            if isinstance(part, Entry):
+                session.add(part, Actor.PROGRAM)
+            else:
+                session.record(part)
+        try:
+            carried = self.notes.all() if self.notes else {}
+        except StoreError as error:
+            session.record(Noticed(level="error", text=f"No notes were carried over. {error}"))
+            return
+        for key, text in carried.items():
+            note = Entry(kind=Kind.REFERENCE, label=CARRIED_LABEL, content=plain(text), note=key)
+            session.add(note, Actor.PROGRAM)

@@ -1,0 +1,165 @@
+"""A session: its log, the context that the log folds to, and the one way to change both."""
+
+from collections.abc import Callable, Iterable
+from itertools import islice
+from typing import TypeVar
+
+from kamchatka_tui.context.budget import Budget
+from kamchatka_tui.context.consequences import Consequences, consequences
+from kamchatka_tui.context.edits import Edit
+from kamchatka_tui.context.events import Added, Edited, Event, FilesChecked, Noticed, Started
+from kamchatka_tui.context.fold import Context, fold
+from kamchatka_tui.context.items import Actor, Entry, Item
+from kamchatka_tui.context.messages import Request
+from kamchatka_tui.context.planning import plan
+from kamchatka_tui.context.redaction import redacted
+from kamchatka_tui.context.selectors import Scope, select
+from kamchatka_tui.errors import StoreError
+from kamchatka_tui.session.meter import Meter
+from kamchatka_tui.store.log import Log
+from kamchatka_tui.store.notes import Notes
+from kamchatka_tui.views.listing import Listing
+from kamchatka_tui.workspace.files import Workspace
+
+_Event = TypeVar("_Event", bound=Event)
+
+
+class Session:
+    """Nothing reaches the context or a listener until it is in the log."""
+
+    def __init__(self, log: Log, events: list[Event], notes: Notes | None) -> None:
+        self.log = log
+        self.events = events
+        self.notes = notes
+        self.context = fold(events)
+        self.meter = Meter()
+        self.listeners: list[Callable[[Event], None]] = []
+        for event in events:
+            self.meter.observe(event)
+
+    @property
+    def id(self) -> str:
+        """The name that `-r` takes."""
+        first = self.events[0]
+        return first.id if isinstance(first, Started) else ""
+
+    def record(self, event: _Event) -> _Event:
+        """Give an event its place, append it, fold it in and tell the listeners."""
+        event = event.model_copy(update={"seq": len(self.events) + 1})  # type: ignore[assignment]
+        self.log.append(event)
+        self.events.append(event)
+        self.context.apply(event)
+        self.meter.observe(event)
+        self._tell(event)
+        return event
+
+    def add(self, entry: Entry, by: Actor) -> Item:
+        """Give an item the next number and put it in the context."""
+        number = self.context.next_id
+        self.record(Added(by=by, item=entry.model_copy(update={"id": number})))
+        return self.context[number]
+
+    def plan(
+        self,
+        edit: Edit,
+        by: Actor,
+        *,
+        reason: str = "",
+        speaking: int | None = None,
+        agreed: bool = False,
+    ) -> Edited:
+        """The event that an edit would be, if the rules allow it. Nothing changes."""
+        counter = self.meter.counter
+        return plan(
+            self.context, edit, by, counter, reason=reason, speaking=speaking, agreed=agreed
+        )
+
+    def edit(
+        self,
+        edit: Edit,
+        by: Actor,
+        *,
+        reason: str = "",
+        speaking: int | None = None,
+        agreed: bool = False,
+    ) -> Edited:
+        """Make an edit, all of it or none. Changes to carried notes reach later sessions."""
+        event = self.record(self.plan(edit, by, reason=reason, speaking=speaking, agreed=agreed))
+        self._carry(event)
+        return event
+
+    def redact(self, number: int) -> None:
+        """Remove every version of an item from the notes, the payloads and the log."""
+        item = self.context[number]
+        events = redacted(self.events, item)
+        if item.entry.note and self.notes:
+            self.notes.update({item.entry.note: None})
+        self.log.rewrite(events)
+        self.events, self.context = events, fold(events)
+        self._tell(events[-1])
+        self.log.payloads.erase(item.entry.payload)
+
+    def check_files(self, workspace: Workspace) -> None:
+        """Log which reads have stopped matching their files, or match them again."""
+        changed, unchanged = [], []
+        for path, numbers in self.context.reads.items():
+            digest = workspace.digest(path)
+            for item in map(self.context.__getitem__, numbers):
+                differs = item.entry.read is not None and item.entry.read.digest != digest
+                if differs and not item.changed_on_disk:
+                    changed.append(item.id)
+                elif item.changed_on_disk and not differs:
+                    unchanged.append(item.id)
+        if changed or unchanged:
+            self.record(FilesChecked(changed=tuple(changed), unchanged=tuple(unchanged)))
+
+    def request(self) -> Request:
+        """What goes to the model next."""
+        return self.meter.request(self.context)
+
+    def budget(self) -> Budget:
+        """How the next request spends the window."""
+        return self.meter.budget(self.context)
+
+    def listing(self, viewer: Actor) -> Listing:
+        """The context in words, as an actor may see it."""
+        return Listing(self.context, self.request(), self.budget(), self.meter.counter, viewer)
+
+    def select(self, selector: str, viewer: Actor = Actor.USER) -> tuple[int, ...]:
+        """The items that a selector names."""
+        return select(selector, Scope(self.context, self.meter.counter, viewer))
+
+    def consequences(self, planned: Edited) -> Consequences:
+        """What a planned edit would do to the next request."""
+        return consequences(self.context, planned, self.meter.target, self.meter.counter)
+
+    def context_at(self, seq: int) -> Context:
+        """The context as it was just after an event."""
+        return fold(islice(self.events, seq))
+
+    def whole_output(self, item: Item) -> str | None:
+        """All of an output that was sent in part, unless its text has been replaced since."""
+        name = item.entry.payload
+        return self.log.payloads.read(name) if name and item.version == 1 else None
+
+    def _tell(self, event: Event) -> None:
+        for listener in self.listeners:
+            listener(event)
+
+    def _carry(self, event: Edited) -> None:
+        changes = dict(self._note_changes(event))
+        if not changes or self.notes is None:
+            return
+        try:
+            self.notes.update(changes)
+        except StoreError as error:
+            text = f"The edit was made, but later sessions will not have it. {error}"
+            self.record(Noticed(level="error", text=text))
+
+    def _note_changes(self, event: Edited) -> Iterable[tuple[str, str | None]]:
+        for item in map(self.context.__getitem__, event.ids):
+            before, now = self.context.history.before(event, item.id), item.standing
+            if not item.entry.note or item.redacted or before is None:
+                continue
+            if before.carried != now.carried or (now.carried and before.version != now.version):
+                yield item.entry.note, item.text if now.carried else None

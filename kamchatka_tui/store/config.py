@@ -1,0 +1,66 @@
+"""Reading and updating settings files, which people write by hand."""
+
+import hashlib
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from kamchatka_tui.errors import StoreError, UsageError, WorkspaceError
+from kamchatka_tui.store.folders import advice_for, make_private
+from kamchatka_tui.workspace.files import write_atomically
+from kamchatka_tui.workspace.text import decode_text
+
+MAX_SIZE = 1024 * 1024
+
+
+@dataclass(frozen=True, slots=True)
+class ConfigFile:
+    """A TOML file's tables, and a digest by which the user can trust just this content."""
+
+    path: Path
+    values: Mapping[str, Any]
+    digest: str
+
+
+def read_config(path: Path) -> ConfigFile:
+    """A settings file. A missing one is empty."""
+    text = _text(path)
+    try:
+        values = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        curly = " Use straight quotes." if set(text) & set("“”‘’") else ""
+        raise UsageError(f"{path} is not valid TOML: {error}.{curly}") from error
+    return ConfigFile(path, values, hashlib.sha256(text.encode()).hexdigest())
+
+
+def update_config(path: Path, changes: Mapping[str, str | None]) -> None:
+    """Set top-level keys, or remove those given as None, and keep the rest as it was written."""
+    import tomlkit
+
+    read_config(path)
+    document = tomlkit.parse(_text(path))
+    for key, value in changes.items():
+        if value is None:
+            document.pop(key, None)
+        else:
+            document[key] = value
+    try:
+        make_private(path.parent)
+        write_atomically(path.resolve(), document.as_string().encode())
+    except OSError as error:
+        raise StoreError(f"Cannot write {path}: {advice_for(error)}") from error
+
+
+def _text(path: Path) -> str:
+    try:
+        if not path.exists():
+            return ""
+        if not path.is_file() or path.stat().st_size > MAX_SIZE:
+            raise UsageError(f"{path} is not a settings file of at most 1 MB. Move it away.")
+        return decode_text(path.read_bytes())
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {advice_for(error)}") from error
+    except WorkspaceError as error:
+        raise UsageError(f"Cannot read {path}: {error}") from error

@@ -1,0 +1,65 @@
+"""Small JSON files that several running sessions may update at once."""
+
+import fcntl
+from collections.abc import Callable
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from pydantic import ValidationError
+
+from kamchatka_tui.context.content import Record
+from kamchatka_tui.errors import StoreError, WorkspaceError
+from kamchatka_tui.store.folders import advice_for, make_private
+from kamchatka_tui.workspace.files import write_atomically
+from kamchatka_tui.workspace.text import decode_text
+
+FORMAT = 1
+
+
+class Stored(Record):
+    """The content of a document. Every field has a default, so a missing file is an empty one."""
+
+    format: int = FORMAT
+
+
+_Content = TypeVar("_Content", bound=Stored)
+
+
+class Document(Generic[_Content]):
+    """A private file that is replaced whole. One that cannot be read is never overwritten."""
+
+    def __init__(self, path: Path, model: type[_Content]) -> None:
+        self.path = path
+        self._model = model
+
+    def read(self) -> _Content:
+        """What the file holds now."""
+        try:
+            content = self._model.model_validate_json(decode_text(self.path.read_bytes()))
+        except FileNotFoundError:
+            return self._model()
+        except OSError as error:
+            raise StoreError(f"Cannot read {self.path}: {advice_for(error)}") from error
+        except (ValidationError, WorkspaceError):
+            # The cause is left out, since it would quote the file, which may hold keys.
+            raise StoreError(f"{self.path} is damaged. Mend it, or move it away.") from None
+        if content.format > FORMAT:
+            raise StoreError(
+                f"{self.path} is in format {content.format}, which is newer than this version "
+                "reads. Upgrade kamchatka-tui."
+            )
+        return content
+
+    def update(self, change: Callable[[_Content], dict[str, object]]) -> None:
+        """Replace some fields, worked out from the latest content while others wait."""
+        try:
+            make_private(self.path.parent)
+            with self.path.with_suffix(".lock").open("w") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                content = self.read()
+                text = content.model_copy(update=change(content)).model_dump_json(indent=2)
+                write_atomically(self.path, text.encode() + b"\n", mode=0o600)
+        except OSError as error:
+            raise StoreError(f"Cannot write {self.path}: {advice_for(error)}") from error
+        except WorkspaceError as error:
+            raise StoreError(str(error)) from error

@@ -1,0 +1,53 @@
+"""Where things are kept."""
+
+import errno
+import hashlib
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+APP = "kamchatka-tui"
+
+
+@dataclass(frozen=True, slots=True)
+class Folders:
+    """The user's folders for settings, for data, and for what can be made again."""
+
+    config: Path
+    data: Path
+    cache: Path
+
+    @classmethod
+    def find(cls) -> "Folders":
+        """The folders under `KAMCHATKA_HOME`, or else the platform's usual ones."""
+        if home := os.environ.get("KAMCHATKA_HOME"):
+            return cls.under(Path(home).expanduser().resolve())
+        import platformdirs
+
+        usual = platformdirs.PlatformDirs(APP, appauthor=False)
+        return cls(usual.user_config_path, usual.user_data_path, usual.user_cache_path)
+
+    @classmethod
+    def under(cls, home: Path) -> "Folders":
+        """All three inside one folder."""
+        return cls(home / "config", home / "data", home / "cache")
+
+    def project(self, root: Path) -> Path:
+        """The folder that holds one project's sessions, notes, rules and checkpoints."""
+        name = re.sub(r"[^\w.-]", "_", root.name, flags=re.ASCII)[:40] or "root"
+        return self.data / "projects" / f"{name}-{hashlib.sha256(bytes(root)).hexdigest()[:12]}"
+
+
+def make_private(folder: Path) -> None:
+    """Make a folder, and any that are missing above it, for this user's eyes only."""
+    for path in reversed((folder, *folder.parents)):
+        if not path.exists():
+            path.mkdir(mode=0o700, exist_ok=True)
+
+
+def advice_for(error: OSError) -> str:
+    """An operating system error in a sentence, with what to do about it."""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return f"{error.strerror}. Free some space and try again."
+    return f"{error.strerror or error}. Check the path and its permissions."

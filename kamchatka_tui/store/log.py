@@ -1,0 +1,159 @@
+"""A session's log file, open for writing, and the folder of large outputs beside it."""
+
+import contextlib
+import fcntl
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from kamchatka_tui.context.events import Event
+from kamchatka_tui.errors import SessionBusyError, StoreError
+from kamchatka_tui.store import log_format
+from kamchatka_tui.store.folders import advice_for, make_private
+
+
+class Log:
+    """Appends whole lines, or nothing. It holds a lock, so there is one writer at a time."""
+
+    def __init__(self, path: Path, descriptor: int, size: int) -> None:
+        self.path = path
+        self.payloads = Payloads(path)
+        self._descriptor = descriptor
+        self._size = size
+
+    @classmethod
+    def open(cls, path: Path) -> tuple["Log", list[Event], Path | None]:
+        """Open or create a log. Also gives its events, and where a torn last line was put."""
+        with _explained(f"open {path}"):
+            make_private(path.parent)
+            descriptor = _open_locked(path)
+            try:
+                with os.fdopen(os.dup(descriptor), "rb") as file:
+                    reading = log_format.read(file, str(path))
+                log = cls(path, descriptor, reading.size)
+                return log, reading.events, log._mend(reading.torn)
+            except BaseException:
+                os.close(descriptor)
+                raise
+
+    def append(self, event: Event) -> None:
+        """Write one event. If that fails, the file is left as it was."""
+        line = log_format.encode(event)
+        with _explained(f"write to {self.path}", " All that was stored before is safe."):
+            try:
+                _write_all(self._descriptor, line)
+            except OSError:
+                os.ftruncate(self._descriptor, self._size)
+                raise
+        self._size += len(line)
+
+    def rewrite(self, events: Iterable[Event]) -> None:
+        """Replace the whole log in one step. The new file is locked before it takes the name."""
+        draft = self.path.with_name(f".{self.path.name}.new")
+        with _explained(f"rewrite {self.path}", " It is as it was."):
+            draft.unlink(missing_ok=True)
+            descriptor = _open_locked(draft)
+            try:
+                for event in events:
+                    _write_all(descriptor, log_format.encode(event))
+                os.fsync(descriptor)
+                draft.replace(self.path)
+            except BaseException:
+                os.close(descriptor)
+                draft.unlink()
+                raise
+        os.close(self._descriptor)
+        self._descriptor, self._size = descriptor, os.fstat(descriptor).st_size
+
+    def close(self, *, discard: bool = False) -> None:
+        """Flush the log to the disk and let go of it. `discard` deletes it instead."""
+        with contextlib.suppress(OSError):
+            if discard:
+                self.path.unlink()
+            else:
+                os.fsync(self._descriptor)
+        os.close(self._descriptor)
+
+    def _mend(self, torn: bytes) -> Path | None:
+        kept = None
+        if torn:
+            kept = self.payloads.write(f"torn-{secrets.token_hex(4)}.txt", torn)
+            os.ftruncate(self._descriptor, self._size)
+        if self._size and os.pread(self._descriptor, 1, self._size - 1) != b"\n":
+            self._size += os.write(self._descriptor, b"\n")
+        os.fchmod(self._descriptor, 0o600)
+        return kept
+
+
+class Payloads:
+    """Outputs too long for the window, kept whole in a folder named after the log."""
+
+    def __init__(self, log_path: Path) -> None:
+        self._folder = log_path.with_name(log_path.name + ".d")
+
+    def write(self, name: str, data: bytes) -> Path:
+        """Keep some bytes under a name."""
+        path = self._path(name)
+        with _explained(f"write {path}"):
+            make_private(self._folder)
+            path.touch(mode=0o600)
+            path.write_bytes(data)
+        return path
+
+    def read(self, name: str) -> str | None:
+        """A kept output, or None if it is gone, as when a log was moved without its folder."""
+        try:
+            return self._path(name).read_bytes().decode(errors="replace")
+        except OSError:
+            return None
+
+    def erase(self, name: str | None) -> None:
+        """Delete a kept output, and every torn line, since one might hold the same text."""
+        with _explained(f"clear {self._folder}"):
+            for path in (*self._folder.glob("torn-*"), *([self._path(name)] if name else [])):
+                path.unlink(missing_ok=True)
+
+    def copy_to(self, other: "Payloads") -> None:
+        """Give another session all of these."""
+        if self._folder.is_dir():
+            with _explained(f"copy {self._folder}"):
+                shutil.copytree(self._folder, other._folder, dirs_exist_ok=True)
+
+    def _path(self, name: str) -> Path:
+        # The name comes from a log, which may come from anywhere.
+        return self._folder / Path(name).name
+
+
+def read_events(path: Path) -> list[Event]:
+    """A log's events, read without taking it from whoever is writing it."""
+    with _explained(f"read {path}"), path.open("rb") as file:
+        return log_format.read(file, str(path)).events
+
+
+def _open_locked(path: Path) -> int:
+    if path.exists() and not path.is_file():
+        raise StoreError(f"{path} is not a file, so it cannot be a session. Name a file.")
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
+    with contextlib.suppress(BlockingIOError):
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        # A rewrite may have put a new file under this name since we opened it.
+        if os.path.samestat(os.fstat(descriptor), path.stat()):
+            return descriptor
+    os.close(descriptor)
+    raise SessionBusyError(f"Another kamchatka-tui is writing {path}.")
+
+
+def _write_all(descriptor: int, data: bytes) -> None:
+    rest = memoryview(data)
+    while rest:
+        rest = rest[os.write(descriptor, rest) :]
+
+
+@contextlib.contextmanager
+def _explained(doing: str, comfort: str = "") -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StoreError(f"Cannot {doing}: {advice_for(error)}{comfort}") from error

@@ -1,0 +1,101 @@
+"""Finding a project's earlier sessions without loading them."""
+
+import json
+import mmap
+import re
+import secrets
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from kamchatka_tui.context.phrases import one_line
+from kamchatka_tui.errors import UsageError
+
+
+@dataclass(frozen=True, slots=True)
+class SavedSession:
+    """What a picker shows of a session. `title` is the start of its first message."""
+
+    path: Path
+    title: str
+    model: str
+    modified: datetime
+    size: int
+    interactive: bool
+
+    @property
+    def id(self) -> str:
+        """What `-r` takes."""
+        return self.path.stem
+
+    def holds(self, words: str) -> bool:
+        """Whether each of these words is somewhere in the log, whatever its case."""
+        try:
+            text = self.path.read_bytes().decode(errors="replace").casefold()
+        except OSError:
+            return False
+        stored_forms = (json.dumps(word, ensure_ascii=False)[1:-1] for word in words.split())
+        return all(form.casefold() in text for form in stored_forms)
+
+
+class Sessions:
+    """The folder of one project's logs."""
+
+    def __init__(self, project_folder: Path) -> None:
+        self._folder = project_folder / "sessions"
+
+    def new_path(self) -> Path:
+        """A name for a new log."""
+        return self._folder / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}.jsonl"
+
+    def __iter__(self) -> Iterator[SavedSession]:
+        """The sessions in which anything was said, latest first."""
+        found = filter(None, map(_skim, self._folder.glob("*.jsonl")))
+        return iter(sorted(found, key=lambda session: session.modified, reverse=True))
+
+    def latest(self) -> Path:
+        """The last interactive session."""
+        for session in self:
+            if session.interactive:
+                return session.path
+        raise UsageError("There is no interactive session to continue here. Start without -c.")
+
+    def named(self, name: str) -> Path:
+        """The session whose id is this, or has it as a part."""
+        paths = [path for path in self._folder.glob("*.jsonl") if name in path.stem]
+        if len(paths) != 1:
+            many = f"{len(paths)} sessions here match" if paths else "No session here matches"
+            raise UsageError(f"{many} {one_line(name)}. /resume, or -r alone, lists them.")
+        return paths[0]
+
+
+def _skim(path: Path) -> SavedSession | None:
+    # Quotes inside a JSON string are escaped, so these patterns match no item's text.
+    try:
+        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
+            message = _line_at(data, data.find(b'"kind":"user_message"'))
+            if not message:
+                return None
+            status = path.stat()
+            model = re.compile(rb'"type":"model","model":"([^"]*)"').match(
+                data, max(data.rfind(b'"type":"model"'), 0)
+            )
+            return SavedSession(
+                path=path,
+                title=one_line(message["item"]["content"][0].get("text", "")),
+                model=model[1].decode() if model else "",
+                modified=datetime.fromtimestamp(status.st_mtime, UTC),
+                size=status.st_size,
+                interactive=bool(_line_at(data, 0).get("interactive")),
+            )
+    except (OSError, ValueError, LookupError):
+        return None
+
+
+def _line_at(data: mmap.mmap, offset: int) -> dict[str, Any]:
+    if offset < 0:
+        return {}
+    start, end = data.rfind(b"\n", 0, offset) + 1, data.find(b"\n", offset)
+    return dict(json.loads(data[start : end if end >= 0 else len(data)]))

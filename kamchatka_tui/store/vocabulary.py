@@ -1,0 +1,81 @@
+"""tiktoken's `o200k_base`, from its cache folder or fetched once."""
+
+import hashlib
+import os
+import threading
+from functools import cache
+from pathlib import Path
+
+from kamchatka_tui.context.tokens import Counter
+from kamchatka_tui.errors import WorkspaceError
+from kamchatka_tui.store.folders import make_private
+from kamchatka_tui.workspace.files import write_atomically
+
+NAME = "o200k_base"
+URL = "https://openaipublic.blob.core.windows.net/encodings/o200k_base.tiktoken"
+SHA256 = "446a9538cb6c348e3516120d7c08b09f57c36495e2acfffe59a5bf8b0cfb1a2d"
+FILE_NAME = hashlib.sha1(URL.encode()).hexdigest()
+"""What tiktoken calls the file in its cache."""
+
+_VARIABLE = "TIKTOKEN_CACHE_DIR"
+_TIMEOUT = 20.0
+_MAX_SIZE = 8 * 1024 * 1024
+# The tokeniser panics on very long runs of one character, so text goes to it in pieces.
+_PIECE = 16_000
+_loading = threading.Lock()
+
+
+def load_counter(cache_folder: Path, *, offline: bool, url: str = URL) -> Counter | None:
+    """An exact counter, or None if the vocabulary cannot be had. Slow: call it in a thread."""
+    folder = Path(os.environ.get(_VARIABLE) or cache_folder / "tiktoken")
+    path = folder / FILE_NAME
+    if not _is_sound(path) and (offline or not _fetch(url, path)):
+        return None
+    with _loading:
+        return _counter_from(folder)
+
+
+def _is_sound(path: Path) -> bool:
+    try:
+        return hashlib.sha256(path.read_bytes()).hexdigest() == SHA256
+    except OSError:
+        return False
+
+
+def _fetch(url: str, path: Path) -> bool:
+    import httpx
+
+    data = bytearray()
+    try:
+        with httpx.stream("GET", url, timeout=_TIMEOUT) as response:
+            for piece in response.raise_for_status().iter_bytes():
+                data += piece
+                if len(data) > _MAX_SIZE:
+                    return False
+        if hashlib.sha256(data).hexdigest() != SHA256:
+            return False
+        make_private(path.parent)
+        write_atomically(path, bytes(data))
+    except (httpx.HTTPError, OSError, WorkspaceError):
+        return False
+    return True
+
+
+@cache
+def _counter_from(folder: Path) -> Counter:
+    import tiktoken
+
+    # tiktoken downloads with no time-out whenever its cache misses, and this variable is the only
+    # way to show it the copy that was just checked.
+    users_own = os.environ.get(_VARIABLE)
+    os.environ[_VARIABLE] = str(folder)
+    try:
+        encode = tiktoken.get_encoding(NAME).encode_ordinary
+    finally:
+        if not users_own:
+            del os.environ[_VARIABLE]
+
+    def count(text: str) -> int:
+        return sum(len(encode(text[at : at + _PIECE])) for at in range(0, len(text), _PIECE))
+
+    return Counter(NAME, count)
