@@ -1,0 +1,154 @@
+"""`amend`: the model edits its own context, within the rules."""
+
+import difflib
+from functools import partial
+from typing import Literal
+
+from pydantic import Field
+
+from kamchatka_tui.agent.attachments import note
+from kamchatka_tui.agent.introspect import Numbers
+from kamchatka_tui.agent.permission import obtain_consent
+from kamchatka_tui.agent.questions import Question
+from kamchatka_tui.agent.runtime import Runtime
+from kamchatka_tui.context.content import JsonObject, plain
+from kamchatka_tui.context.echoes import echoes_of
+from kamchatka_tui.context.edits import Add, Edit, Fold, Part, Revise, SetState, Undo
+from kamchatka_tui.context.events import Action, Edited
+from kamchatka_tui.context.items import Actor
+from kamchatka_tui.context.phrases import numbers
+from kamchatka_tui.context.planning import text_of
+from kamchatka_tui.context.rules import check_named
+from kamchatka_tui.context.visibility import is_hidden
+from kamchatka_tui.errors import ConsentError, ToolError
+from kamchatka_tui.tools.base import (
+    Arguments,
+    Effect,
+    Intent,
+    Outcome,
+    Prepared,
+    parse_arguments,
+    spec_for,
+)
+from kamchatka_tui.views.events import deed
+from kamchatka_tui.workspace.output import Output
+
+DESCRIPTION = (
+    "Change your own context; nothing is lost. revise: replace one item's text with content, or "
+    "only the part old. elide: leave a marker. drop: leave nothing. pin. restore. fold: put the "
+    "summary content in the items' place. note: add content; keep carries it to later sessions. "
+    "undo: take back your last edit."
+)
+
+
+class _Arguments(Arguments):
+    action: Literal["revise", "elide", "drop", "pin", "restore", "fold", "note", "undo"]
+    reason: str
+    ids: Numbers = ()
+    select: str = Field(
+        default="",
+        description='In place of ids, e.g. 4-9, stale, file:a.py, "tool:shell tokens>2000"',
+    )
+    content: str | None = None
+    old: str = ""
+    part: Part = "text"
+    keep: bool = False
+
+
+class Amend:
+    """Turns a call into an edit, asks the user where it must, and reports what came of it."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self.spec = spec_for("amend", DESCRIPTION, _Arguments)
+
+    def prepare(self, arguments: JsonObject) -> Prepared:
+        """Check the arguments."""
+        asked = parse_arguments(_Arguments, arguments)
+        if not asked.reason.strip():
+            raise ToolError("Give a reason: the user reads it in the log.")
+        intent = Intent(self.spec.name, Effect.NONE, asked.action)
+        return Prepared(intent, partial(self._run, asked, intent))
+
+    async def _run(self, asked: _Arguments, intent: Intent, _: Output) -> Outcome:
+        session, speaking = self._runtime.session, self._runtime.speaking
+        session.check_files(self._runtime.workspace)
+        edit = self._edit(asked)
+        try:
+            session.plan(edit, Actor.MODEL, speaking=speaking)
+        except ConsentError as error:
+            await obtain_consent(self._runtime, intent, self._question(str(error), edit, asked))
+        # The user may have edited meanwhile, so the rules are checked afresh.
+        effects = session.consequences(
+            session.plan(edit, Actor.MODEL, speaking=speaking, agreed=True)
+        )
+        event = session.edit(edit, Actor.MODEL, reason=asked.reason, speaking=speaking, agreed=True)
+        done = deed(session.context, event)
+        report = f"Done: {done}. This {'; '.join(effects.phrases())}.{self._echoes(event)}"
+        return Outcome(plain(report), summary="done")
+
+    def _edit(self, asked: _Arguments) -> Edit:
+        match asked.action:
+            case "undo":
+                return Undo()
+            case "note":
+                return Add(note(self._runtime.session, _content(asked), carried=asked.keep))
+            case "fold":
+                return Fold(self._ids(asked), _content(asked))
+            case "revise":
+                return self._revision(asked)
+            case _:
+                return SetState(Action(asked.action), self._ids(asked))
+
+    def _ids(self, asked: _Arguments) -> tuple[int, ...]:
+        session = self._runtime.session
+        if bool(asked.ids) == bool(asked.select.strip()):
+            raise ToolError(f"{asked.action} needs either ids, as in [2, 3], or select.")
+        if asked.ids:
+            return asked.ids
+        ids = session.select(asked.select, Actor.MODEL)
+        # What the user has put away need not stop a sweep that would only put it away again.
+        rest = tuple(n for n in ids if not is_hidden(session.context, session.context[n]))
+        return rest if rest and asked.action in ("elide", "drop", "fold") else ids
+
+    def _revision(self, asked: _Arguments) -> Revise:
+        context = self._runtime.session.context
+        number, *others = self._ids(asked)
+        if others:
+            raise ToolError("revise takes one item. Make a call for each.")
+        item, text = context[number], _content(asked)
+        # Checked first, or "old was not found" would tell what a hidden item holds.
+        check_named(context, Revise(number, text), Actor.MODEL, self._runtime.speaking)
+        if asked.old:
+            current = text_of(item, asked.part)
+            if (found := current.count(asked.old)) != 1:
+                raise ToolError(
+                    f"old must occur once in #{number}, and occurs {found} times. "
+                    "Look at the item, and quote it exactly."
+                )
+            text = current.replace(asked.old, text)
+        return Revise(number, text, asked.part, base=item.version)
+
+    def _question(self, title: str, edit: Edit, asked: _Arguments) -> Question:
+        why = f"Its reason: {asked.reason}"
+        if not isinstance(edit, Revise):
+            return Question(title=title, detail=asked.content or "", why=why)
+        old = text_of(self._runtime.session.context[edit.id], edit.part)
+        lines = difflib.unified_diff(old.splitlines(), edit.text.splitlines(), lineterm="")
+        return Question(title=title, detail="\n".join(list(lines)[2:]), language="diff", why=why)
+
+    def _echoes(self, event: Edited) -> str:
+        if event.action not in (Action.REVISE, Action.DROP):
+            return ""
+        echoes = echoes_of(self._runtime.session.context, event, Actor.MODEL)
+        ids = [number for number in echoes.ids if number != self._runtime.speaking]
+        if not ids:
+            return ""
+        named = ", ".join(f"#{n}" for n in ids) if len(ids) <= 12 else numbers(ids)
+        return f"\nEchoes: what was removed ({', '.join(echoes.terms[:5])}) is still in {named}."
+
+
+def _content(asked: _Arguments) -> str:
+    if asked.content is None:
+        raise ToolError(f"{asked.action} needs content.")
+    return asked.content

@@ -1,0 +1,171 @@
+"""What the agent's steps did to files, and putting those files back."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+from kamchatka_tui.agent.runtime import Runtime
+from kamchatka_tui.context.events import Checkpointed, Edited, Event, FileMove
+from kamchatka_tui.errors import UsageError, WorkspaceError
+from kamchatka_tui.workspace.checkpoints import Checkpoints
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """The files on either side of one call, or of one rewind (`paths` is then what it moved).
+
+    `after` is None if the call never ended.
+    """
+
+    seq: int
+    before: str
+    after: str | None
+    turn: int | None = None
+    call: int | None = None
+    paths: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Restoration:
+    """Files that could be put back. `foreign` ones hold changes that those steps did not make."""
+
+    move: FileMove
+    foreign: tuple[str, ...]
+
+    def sparing_foreign(self) -> FileMove | None:
+        """The move that overwrites nobody else's work, if that leaves anything to move."""
+        paths = tuple(path for path in self.move.paths if path not in self.foreign)
+        return self.move.model_copy(update={"paths": paths}) if paths else None
+
+
+@dataclass(frozen=True, slots=True)
+class StepDiff:
+    """What one call changed, as a unified diff."""
+
+    turn: int
+    tool: str
+    diff: str
+
+
+@asynccontextmanager
+async def checkpointed(
+    runtime: Runtime, turn: int, call: int, *, enabled: bool
+) -> AsyncIterator[None]:
+    """Take a checkpoint on each side of a call, so that its changes can be told from the user's."""
+    if enabled:
+        await _take(runtime, turn, call, "before")
+    try:
+        yield
+    finally:
+        if enabled:
+            await _take(runtime, turn, call, "after")
+
+
+async def _take(runtime: Runtime, turn: int, call: int, moment: Literal["before", "after"]) -> None:
+    if runtime.checkpoints is None:
+        return
+    try:
+        tree = await asyncio.to_thread(runtime.checkpoints.take)
+    except WorkspaceError as error:
+        runtime.checkpoints = None
+        runtime.notice("warning", f"File checkpoints are off for this session. {error}")
+    else:
+        runtime.session.record(Checkpointed(tree=tree, turn=turn, call=call, moment=moment))
+
+
+def spans_of(events: Iterable[Event]) -> list[Span]:
+    """Every stretch in which the agent, or a rewind, could have changed files."""
+    spans: list[Span] = []
+    for event in events:
+        if isinstance(event, Edited) and (move := event.files):
+            spans.append(Span(event.seq, move.source, move.target, paths=move.paths))
+        elif isinstance(event, Checkpointed) and event.moment == "before":
+            spans.append(Span(event.seq, event.tree, None, event.turn, event.call))
+        elif isinstance(event, Checkpointed):
+            # The user may undo a rewind while a call runs, so the call's span need not be last.
+            for index in reversed(range(len(spans))):
+                if (opened := spans[index]).turn is not None:
+                    spans[index] = Span(
+                        opened.seq, opened.before, event.tree, event.turn, event.call
+                    )
+                    break
+    return spans
+
+
+def required_checkpoints(runtime: Runtime) -> Checkpoints:
+    """The checkpoints, or an error if they are off."""
+    if runtime.checkpoints is None:
+        raise UsageError("File checkpoints are off, so files cannot be put back.")
+    return runtime.checkpoints
+
+
+async def plan_restoration(runtime: Runtime, spans: Sequence[Span]) -> Restoration | None:
+    """How to undo what these spans did to files, if anything of it is left to undo."""
+    if runtime.checkpoints is None or all(span.before == span.after for span in spans):
+        return None
+    return await asyncio.to_thread(_plan_restoration, runtime.checkpoints, spans)
+
+
+def _plan_restoration(checkpoints: Checkpoints, spans: Sequence[Span]) -> Restoration | None:
+    @cache
+    def changed(old: str, new: str) -> frozenset[str]:
+        return frozenset(checkpoints.changed(old, new) if old != new else ())
+
+    target, now = spans[0].before, checkpoints.take()
+    left_in: dict[str, str] = {}
+    foreign: set[str] = set()
+    for span, following in zip(spans, [*(s.before for s in spans[1:]), now], strict=True):
+        # What a call that never ended did cannot be told from what the user did next.
+        after = span.after or following
+        for path in span.paths or changed(span.before, after):
+            if span.after is None or path in changed(left_in.get(path, target), span.before):
+                foreign.add(path)
+            left_in[path] = after
+    foreign.update(path for path, tree in left_in.items() if path in changed(tree, now))
+    paths = tuple(sorted(changed(target, now) & left_in.keys()))
+    if not paths:
+        return None
+    move = FileMove(source=now, target=target, paths=paths)
+    return Restoration(move, tuple(path for path in paths if path in foreign))
+
+
+async def changed_since(runtime: Runtime, move: FileMove) -> list[str]:
+    """Those of a move's files that are neither as it expects to find them nor as it leaves them."""
+    checkpoints = required_checkpoints(runtime)
+
+    def compare() -> list[str]:
+        now = checkpoints.take()
+        unexpected = set(checkpoints.changed(move.source, now))
+        return sorted(unexpected.intersection(checkpoints.changed(move.target, now), move.paths))
+
+    return await asyncio.to_thread(compare)
+
+
+async def move_files(runtime: Runtime, move: FileMove) -> None:
+    """Carry out a move that has just been logged."""
+    await asyncio.to_thread(required_checkpoints(runtime).restore, move.target, move.paths)
+    runtime.session.check_files(runtime.workspace)
+
+
+async def step_diffs(runtime: Runtime) -> list[StepDiff]:
+    """What each call changed, in order: by its own account, or else by the checkpoints."""
+    context, checkpoints = runtime.session.context, runtime.checkpoints
+    diffs = {
+        (info.turn, info.call): info.change.diff
+        for item in context
+        if (info := item.entry.result) and info.change
+    }
+    for span in spans_of(runtime.session.events):
+        if span.turn is None or span.call is None or (span.turn, span.call) in diffs:
+            continue
+        if checkpoints and span.after and span.after != span.before:
+            diff = await asyncio.to_thread(checkpoints.diff, span.before, span.after)
+            diffs[span.turn, span.call] = diff
+    return [
+        StepDiff(turn, context[turn].calls[call].name, diff)
+        for (turn, call), diff in sorted(diffs.items())
+        if diff
+    ]

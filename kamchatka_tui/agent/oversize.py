@@ -1,0 +1,61 @@
+"""Output that is too long for the window: kept whole beside the log, and sent in part."""
+
+from kamchatka_tui.agent.runtime import Runtime
+from kamchatka_tui.context.content import Text, plain, words_of
+from kamchatka_tui.context.items import Entry
+from kamchatka_tui.context.tokens import Counter
+from kamchatka_tui.session.session import Session
+
+# No real text has more characters to a token, so a longer one need not be counted to be cut.
+_LONGEST_TOKEN = 12
+_FRAME_TOKENS = 12
+"""The item's number and the message around it."""
+
+GAP = (
+    "\n[… {left_out:,} of {whole:,} characters are left out here. introspect reads them: look with "
+    "ids [{number}] and offset {offset}, or search.]\n"
+)
+
+
+def result_limit(runtime: Runtime) -> int:
+    """The most tokens that the next result may take."""
+    session = runtime.session
+    calls = len(session.context[runtime.speaking].calls) if runtime.speaking else 1
+    return session.budget().result_limit(calls)
+
+
+def fitted(session: Session, entry: Entry, limit: int) -> Entry:
+    """The next item, cut to its head and tail if it would take more than `limit` tokens."""
+    text, counter = words_of(entry.content), session.meter.counter
+    room = limit - _FRAME_TOKENS
+    if len(head_of(text, room, counter)) == len(text):
+        return entry
+    number = session.context.next_id
+    name = f"{number}.txt"
+    session.log.payloads.write(name, text.encode())
+    room -= counter.text(
+        GAP.format(left_out=len(text), whole=len(text), number=number, offset=room)
+    )
+    head, tail = head_of(text, room // 2, counter), _tail_of(text, room // 2, counter)
+    left_out = len(text) - len(head) - len(tail)
+    gap = GAP.format(left_out=left_out, whole=len(text), number=number, offset=len(head))
+    pictures = tuple(block for block in entry.content if not isinstance(block, Text))
+    content = plain(head.removesuffix("\n") + gap + tail) + pictures
+    return entry.model_copy(update={"content": content, "payload": name})
+
+
+def head_of(text: str, tokens: int, counter: Counter) -> str:
+    """As much of a text's start as fits in so many tokens, ending at a line if one is near."""
+    head = text[: max(tokens, 1) * _LONGEST_TOKEN]
+    while (size := counter.text(head)) > tokens and len(head) > 1:
+        head = head[: max(int(len(head) * tokens / size * 0.98), 1)]
+    line_end = head.rfind("\n") + 1
+    return head[:line_end] if len(head) < len(text) and line_end > len(head) // 2 else head
+
+
+def _tail_of(text: str, tokens: int, counter: Counter) -> str:
+    tail = text[-max(tokens, 1) * _LONGEST_TOKEN :]
+    while (size := counter.text(tail)) > tokens and len(tail) > 1:
+        tail = tail[-max(int(len(tail) * tokens / size * 0.98), 1) :]
+    line_start = tail.find("\n") + 1
+    return tail[line_start:] if line_start < len(tail) // 2 else tail

@@ -1,0 +1,109 @@
+"""Probes: asking the model on the side. They run no tool and change nothing in the context."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import Literal
+
+from kamchatka_tui.agent.runtime import Runtime
+from kamchatka_tui.context.budget import Budget
+from kamchatka_tui.context.content import Content, calls_of, plain, readable, words_of
+from kamchatka_tui.context.events import Action, Added, Change, Edited, Event, Probed, Requested
+from kamchatka_tui.context.fold import Context
+from kamchatka_tui.context.items import Actor, Entry, Finish, Item, Kind, State
+from kamchatka_tui.context.messages import Request
+from kamchatka_tui.context.request import project
+from kamchatka_tui.context.target import Target
+from kamchatka_tui.errors import ProviderError, RefusedError
+from kamchatka_tui.providers.model import Reply
+from kamchatka_tui.session.meter import Meter
+from kamchatka_tui.session.session import Session
+
+
+@dataclass(frozen=True, kw_only=True)
+class Probe:
+    """A context, the items to elide or drop from it, and a question to put at its end."""
+
+    context: Context
+    purpose: Literal["ask", "why", "summary"]
+    by: Actor
+    elide: tuple[int, ...] = ()
+    drop: tuple[int, ...] = ()
+    question: str = ""
+
+    def request(self, target: Target) -> Request:
+        """The probe's request. It is made as any other is, but with no signed reasoning."""
+        return project(self._supposed, _without_seals(target))
+
+    def budget(self, meter: Meter) -> Budget:
+        """How the probe's request would spend the window."""
+        return meter.measure(self._supposed, self.request(meter.target))
+
+    @cached_property
+    def _supposed(self) -> Context:
+        context = self.context
+        if any(context[number].kind is Kind.SYSTEM for number in self.elide):
+            raise RefusedError("The system instruction cannot be left out. Name other items.")
+        changes = (
+            *_moved(context, self.elide, State.ELIDED),
+            *_moved(context, self.drop, State.DROPPED),
+        )
+        events: list[Event] = [Edited(by=self.by, action=Action.ELIDE, changes=changes)]
+        if self.question:
+            content = plain(self.question)
+            entry = Entry(id=context.next_id, kind=Kind.USER, label="user", content=content)
+            events.append(Added(by=self.by, item=entry))
+        return context.after(*events)
+
+
+async def run_probe(runtime: Runtime, probe: Probe) -> Content:
+    """The model's answer to a probe, which is logged with its cost."""
+    session, model = runtime.session, runtime.connected_model()
+    runtime.limits.check()
+    request, reply = probe.request(session.meter.target), Reply()
+    estimate = probe.budget(session.meter).total
+    try:
+        await model.complete(request, reply, probe=True)
+    finally:
+        if reply.content or reply.usage:
+            session.record(
+                Probed(
+                    purpose=probe.purpose,
+                    by=probe.by,
+                    as_of=probe.context.seq,
+                    without=probe.elide,
+                    question=probe.question,
+                    answer=answer_text(reply.content),
+                    usage=reply.usage,
+                    cost=runtime.account_for(model, reply, estimate),
+                )
+            )
+    if reply.finish is Finish.CUT_OFF:
+        raise ProviderError("The connection ended before the model had answered. Try again.")
+    return reply.content
+
+
+def answer_text(content: Content) -> str:
+    """A probe's words, and the calls that it would have made."""
+    calls = (f"(would call {readable(call)})" for call in calls_of(content))
+    return "\n".join(filter(None, [words_of(content).strip(), *calls]))
+
+
+def context_before(session: Session, item: Item) -> Context:
+    """The context that a turn was made from, or the context just after any other item joined."""
+    seq = item.born
+    if item.kind is Kind.ASSISTANT:
+        earlier = reversed(session.events[: item.born])
+        seq = next((event.seq for event in earlier if isinstance(event, Requested)), seq - 1)
+    return session.context_at(seq)
+
+
+def _moved(context: Context, ids: Iterable[int], state: State) -> Iterable[Change]:
+    for item in map(context.__getitem__, ids):
+        if item.state is not State.DROPPED:
+            yield Change(id=item.id, to=item.standing.model_copy(update={"state": state}))
+
+
+@lru_cache(4)
+def _without_seals(target: Target) -> Target:
+    return replace(target, replays_seals=False)
