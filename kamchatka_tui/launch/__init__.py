@@ -1,0 +1,1 @@
+"""From flags, variables and files to a running agent, and back down again."""

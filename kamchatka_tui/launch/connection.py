@@ -1,0 +1,134 @@
+"""Which model the agent talks to, with its key and its window."""
+
+import asyncio
+import os
+from importlib import import_module
+from pathlib import Path
+
+from kamchatka_tui.agent.runtime import Runtime
+from kamchatka_tui.agent.signals import StatusChanged
+from kamchatka_tui.context.events import ModelChanged
+from kamchatka_tui.errors import UsageError
+from kamchatka_tui.launch.settings import Settings
+from kamchatka_tui.providers.endpoints import (
+    CUSTOM,
+    CUSTOM_KEY_VARIABLE,
+    Endpoint,
+    catalogue,
+    resolve,
+)
+from kamchatka_tui.providers.model import Model
+from kamchatka_tui.store.config import update_config
+
+UNKNOWN_WINDOW = (
+    "The endpoint does not say how large this model's window is, so nothing is compacted in "
+    "advance. Give its size with /window TOKENS, or with --context-limit."
+)
+
+
+def key_variables(settings: Settings) -> frozenset[str]:
+    """The variables that may hold a key. No child process gets them."""
+    named = (endpoint.key_variable for endpoint in catalogue(settings.providers).values())
+    return frozenset({CUSTOM_KEY_VARIABLE, *filter(None, named)})
+
+
+def configured_model(settings: Settings) -> tuple[Endpoint, str] | None:
+    """The endpoint and the model that the settings name, if they name one."""
+    if settings.model is None and settings.base_url is None:
+        return None
+    endpoints = catalogue(settings.providers)
+    name = settings.model or ""
+    return resolve(name, base_url=settings.base_url, api=settings.api, endpoints=endpoints)
+
+
+class Connection:
+    """Connects a model, finds out about it in the background, and logs what it finds."""
+
+    def __init__(self, runtime: Runtime, settings: Settings, config_file: Path) -> None:
+        self.endpoints = catalogue(settings.providers)
+        self.endpoint: Endpoint | None = None
+        self._runtime = runtime
+        self._settings = settings
+        self._config_file = config_file
+        self._name = ""
+        self._window: int | None = None
+        self._describing: asyncio.Task[None] | None = None
+
+    def key_for(self, endpoint: Endpoint) -> str | None:
+        """The key in the endpoint's variable, or else the one stored for its address."""
+        in_variable = os.environ.get(endpoint.key_variable or "")
+        return in_variable or self._runtime.memory.keys.read().keys.get(endpoint.base_url)
+
+    def store_key(self, endpoint: Endpoint, key: str) -> None:
+        """Keep a key for this address alone."""
+        self._runtime.memory.keys.update(lambda old: {"keys": {**old.keys, endpoint.base_url: key}})
+
+    async def connect(self, endpoint: Endpoint, name: str, *, window: int | None = None) -> None:
+        """Talk to this model from now on. Nothing is sent but a question about it."""
+        # The HTTP library takes long enough to import that typing would stall.
+        await asyncio.to_thread(import_module, "kamchatka_tui.providers.client")
+        from kamchatka_tui.providers.client import connect
+
+        told = self._runtime.memory.choices.read().windows
+        window = window or told.get(f"{endpoint.base_url} {name}")
+        key, effort = self.key_for(endpoint), self._settings.effort
+        await self.use(connect(endpoint, name, key=key, effort=effort, window=window))
+        self.endpoint, self._name = endpoint, name
+
+    async def use(self, model: Model) -> None:
+        """Put a model in the place of the last one."""
+        await self.aclose()
+        self._runtime.model, self._window, self.endpoint = model, None, None
+        self._runtime.session.meter.target = model.target
+        self._describing = asyncio.create_task(self._describe(model))
+        self._runtime.emit(StatusChanged())
+
+    async def described(self) -> None:
+        """Wait until the model's window is known, or known to be unknown, and is in the log."""
+        if self._describing:
+            await asyncio.shield(self._describing)
+            self.log_model()
+
+    def log_model(self) -> None:
+        """Record the model and its window, unless the session has them already."""
+        model, session = self._runtime.model, self._runtime.session
+        if model is None or not (self._describing and self._describing.done()):
+            return
+        if (session.meter.model, session.meter.window) != (model.name, self._window):
+            session.record(ModelChanged(model=model.name, window=self._window))
+
+    async def set_window(self, tokens: int) -> None:
+        """Take the user's word for the model's window, now and in later sessions."""
+        if (endpoint := self.endpoint) is None:
+            raise UsageError("Connect a model with /model first. A window belongs to a model.")
+        told = {f"{endpoint.base_url} {self._name}": tokens}
+        self._runtime.memory.choices.update(lambda old: {"windows": {**old.windows, **told}})
+        await self.connect(endpoint, self._name)
+        await self.described()
+
+    def remember(self) -> None:
+        """Make the connected model the one that later sessions start with."""
+        if (endpoint := self.endpoint) is None:
+            return
+        custom = endpoint.name == CUSTOM
+        choice = {
+            "model": self._name if custom else f"{endpoint.name}/{self._name}",
+            "base_url": endpoint.base_url if custom else None,
+            "api": endpoint.api if custom else None,
+        }
+        update_config(self._config_file, choice)
+
+    async def aclose(self) -> None:
+        """Close the model's connections."""
+        if self._describing:
+            self._describing.cancel()
+            await asyncio.wait([self._describing])
+        if self._runtime.model:
+            await self._runtime.model.aclose()
+
+    async def _describe(self, model: Model) -> None:
+        facts = await model.describe()
+        self._window = facts.window
+        self._runtime.session.meter.target = model.target
+        for warning in facts.warnings:
+            self._runtime.notice("warning", warning)

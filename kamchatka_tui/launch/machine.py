@@ -1,0 +1,49 @@
+"""What the settings let the agent do on the user's machine."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from kamchatka_tui.launch.settings import Settings
+from kamchatka_tui.store.folders import Folders
+from kamchatka_tui.store.memory import Memory
+from kamchatka_tui.tools.permissions import Rule, Rules
+from kamchatka_tui.workspace.checkpoints import Checkpoints
+from kamchatka_tui.workspace.files import Workspace
+from kamchatka_tui.workspace.sandbox import SandboxOptions, open_sandbox
+from kamchatka_tui.workspace.shell import Shell
+
+
+def rules_for(settings: Settings, memory: Memory, readable: tuple[Path, ...]) -> Rules:
+    """The mode and rules of the settings, with the rules that were saved for the project."""
+    saved = memory.grants.read()
+    return Rules(
+        mode=settings.mode,
+        allow=tuple(map(Rule.parse, dict.fromkeys((*settings.allow, *saved.allow)))),
+        deny=tuple(map(Rule.parse, dict.fromkeys((*settings.deny, *saved.deny)))),
+        trust_unconfined=not settings.sandbox.enabled,
+        readable=readable,
+    )
+
+
+def shell_for(
+    workspace: Workspace, settings: Settings, folders: Folders, secrets: Collection[str]
+) -> Shell:
+    """A shell whose commands get no key, and are confined as the settings say."""
+    options = SandboxOptions(
+        enabled=settings.sandbox.enabled,
+        network=settings.sandbox.network,
+        writable=tuple(map(workspace.resolve, settings.sandbox.writable)),
+        hidden=(folders.config, folders.data),
+        backend=settings.sandbox.backend,
+    )
+    return Shell(workspace, open_sandbox(workspace, options), secrets)
+
+
+def checkpoints_for(
+    workspace: Workspace, settings: Settings, folders: Folders
+) -> Checkpoints | None:
+    """The project's checkpoints, unless they are turned off."""
+    if not settings.checkpoints:
+        return None
+    git_dir = folders.project(workspace.root) / "checkpoints"
+    return Checkpoints(workspace, git_dir, (folders.config, folders.data, folders.cache))

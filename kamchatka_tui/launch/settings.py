@@ -1,0 +1,103 @@
+"""Every setting, and what it may hold."""
+
+from collections.abc import Mapping
+from difflib import get_close_matches
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, ValidationError
+
+from kamchatka_tui.agent.toolbox import BUILT_IN, MCP
+from kamchatka_tui.context.content import Record
+from kamchatka_tui.errors import UsageError
+from kamchatka_tui.providers.endpoints import APIS
+from kamchatka_tui.providers.model import EFFORTS
+from kamchatka_tui.tools.mcp import McpServer
+from kamchatka_tui.tools.permissions import Mode, Rule
+
+SMALLEST_WINDOW = 1000
+
+
+def _one_of(choices: tuple[str, ...]) -> AfterValidator:
+    def check(value: str) -> str:
+        if value not in choices:
+            raise ValueError(f"{value!r} is not one of: {', '.join(choices)}")
+        return value
+
+    return AfterValidator(check)
+
+
+def _is_rule(text: str) -> str:
+    try:
+        Rule.parse(text)
+    except UsageError as error:
+        raise ValueError(str(error)) from None
+    return text
+
+
+def _names(value: object) -> object:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+_Rules = Annotated[tuple[Annotated[str, AfterValidator(_is_rule)], ...], BeforeValidator(_listed)]
+_Tools = Annotated[tuple[Annotated[str, _one_of((*BUILT_IN, MCP))], ...], BeforeValidator(_names)]
+
+
+class SandboxSettings(Record):
+    """The `[sandbox]` table."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    enabled: bool = True
+    network: bool = False
+    writable: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
+    backend: Literal["auto", "bubblewrap", "landlock"] = "auto"
+
+
+class Settings(Record):
+    """The keys of `config.toml`. Most are also flags, and some are variables."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    model: str | None = None
+    base_url: str | None = None
+    api: Annotated[str, _one_of(tuple(APIS))] | None = None
+    context_limit: Annotated[int, Field(ge=SMALLEST_WINDOW)] | None = None
+    effort: Annotated[str, _one_of(EFFORTS)] | None = None
+    system: str | None = None
+    mode: Mode = Mode.ASK
+    allow: _Rules = ()
+    deny: _Rules = ()
+    tools: _Tools | None = None
+    notes: bool = True
+    checkpoints: bool = True
+    auto_compact: bool = True
+    max_steps: Annotated[int, Field(gt=0)] | None = None
+    token_budget: Annotated[int, Field(gt=0)] | None = None
+    deadline: Annotated[float, Field(gt=0)] | None = None
+    theme: Literal["dark", "light"] | None = None
+    sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
+    providers: Mapping[str, Mapping[str, Any]] = Field(default_factory=dict, repr=False)
+    mcp_servers: Mapping[str, McpServer] = Field(default_factory=dict, alias="mcpServers")
+    keys: Mapping[str, str] = Field(default_factory=dict)
+
+
+SETTING_NAMES = tuple(field.alias or name for name, field in Settings.model_fields.items())
+
+
+def validated(values: Mapping[str, Any], source: str) -> Settings:
+    """Settings from plain values. An error names their source and the key at fault."""
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key = ".".join(part for part in fault["loc"] if isinstance(part, str))
+        if fault["type"] == "extra_forbidden":
+            near = get_close_matches(key, SETTING_NAMES, n=1)
+            advice = f"Did you mean {near[0]}?" if near else "Remove it, or check its spelling."
+            raise UsageError(f"{source}: there is no setting called {key}. {advice}") from None
+        why = fault["msg"].removeprefix("Value error, ").rstrip(".")
+        raise UsageError(f"{source}: {key}: {why}.") from None
