@@ -1,1 +1,20 @@
-"""A terminal coding agent whose user and model both edit its context."""
+"""A terminal coding agent whose user and model both edit its context.
+
+The names in `__all__` are the whole of the library's interface. All else may change.
+"""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from kamchatka_tui.embedding import Answer, Conversation, KamchatkaError, Question, start
+
+__all__ = ["Answer", "Conversation", "KamchatkaError", "Question", "start"]
+
+
+def __getattr__(name: str) -> object:
+    # Imported on first use, so that the command does not pay for the library.
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from importlib import import_module
+
+    return getattr(import_module("kamchatka_tui.embedding"), name)

@@ -27,6 +27,8 @@ class Consequences:
         """Each consequence in a few words."""
         verb = "saves" if self.saved >= 0 else "adds"
         said = [f"{verb} {counted(abs(self.saved), 'token')} a request"]
+        if not self.saved:
+            said = ["the request stays the same size"]
         if self.reread:
             said.append(f"the cache rereads {self.reread:,}")
         if self.partners:

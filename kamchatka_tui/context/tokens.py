@@ -14,6 +14,9 @@ MESSAGE_TOKENS = 4
 IMAGE_TOKENS = 1_100
 """About what the large vendors charge for a screenshot."""
 
+ESTIMATE = "estimate"
+"""The name of the counter that needs no vocabulary."""
+
 _MEMO_SIZE = 30_000
 
 
@@ -93,4 +96,4 @@ def estimate(text: str) -> int:
 
 def estimating_counter() -> Counter:
     """The counter that serves offline, and until the vocabulary has loaded."""
-    return Counter("estimate", estimate)
+    return Counter(ESTIMATE, estimate)

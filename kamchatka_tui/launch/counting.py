@@ -15,6 +15,11 @@ from kamchatka_tui.store.vocabulary import load_counter
 _SECONDS_AFTER_REQUEST = 0.3
 
 
+def offline() -> bool:
+    """Whether the user wants no traffic but that to the chosen endpoint."""
+    return os.environ.get("KAMCHATKA_OFFLINE", "") not in ("", "0")
+
+
 class VocabularyLoader:
     """Loads the vocabulary once the first request is out, when the user is waiting anyway.
 
@@ -40,8 +45,7 @@ class VocabularyLoader:
             self._timer.cancel()
 
     def _load(self, loop: asyncio.AbstractEventLoop) -> None:
-        offline = os.environ.get("KAMCHATKA_OFFLINE", "") not in ("", "0")
-        if counter := load_counter(self._cache, offline=offline):
+        if counter := load_counter(self._cache, offline=offline()):
             with suppress(RuntimeError):  # The loop has ended meanwhile.
                 loop.call_soon_threadsafe(self._use, counter)
 

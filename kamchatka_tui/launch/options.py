@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from kamchatka_tui.providers.model import Model
 from kamchatka_tui.store.folders import Folders
 
 
@@ -21,3 +22,5 @@ class Options:
     files: tuple[str, ...] = ()
     trust_project: bool = False
     interactive: bool = False
+    stand_in: Model | None = None
+    """A model to use in place of the configured one. Nothing is fetched while it is given."""

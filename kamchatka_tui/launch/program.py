@@ -4,7 +4,9 @@ import asyncio
 import gc
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager
+from datetime import UTC, datetime
 from functools import partial
+from itertools import takewhile
 
 from kamchatka_tui.agent.attachments import attachment
 from kamchatka_tui.agent.compaction.compactor import Compactor
@@ -14,8 +16,9 @@ from kamchatka_tui.agent.outcome import Limits
 from kamchatka_tui.agent.questions import nobody
 from kamchatka_tui.agent.runtime import Runtime
 from kamchatka_tui.agent.signals import StatusChanged
-from kamchatka_tui.agent.toolbox import Toolbox
+from kamchatka_tui.agent.toolbox import MCP, Toolbox
 from kamchatka_tui.context.edits import Revise
+from kamchatka_tui.context.events import Event
 from kamchatka_tui.context.items import Actor, State
 from kamchatka_tui.errors import UsageError, WorkspaceError
 from kamchatka_tui.launch.connection import (
@@ -46,6 +49,7 @@ class Program:
         if not options.root.is_dir():
             raise UsageError(f"{options.root} is not a folder. Give -C one that exists.")
         self.options = options
+        self._began = datetime.now(UTC)
         folders, workspace = options.folders, Workspace(options.root)
         root, project = workspace.root, folders.project(workspace.root)
         memory = Memory(folders, root)
@@ -53,7 +57,7 @@ class Program:
             options.flags, folders.config, root, memory, trust=options.trust_project
         )
         self.settings = settings = merged.settings
-        self._configured = configured_model(settings)
+        self._configured = None if options.stand_in else configured_model(settings)
         try:
             files = [attachment(workspace, path, State.PINNED) for path in options.files]
         except WorkspaceError as error:
@@ -78,7 +82,8 @@ class Program:
             checkpoints=checkpoints_for(workspace, settings, folders),
         )
         self.connection = Connection(runtime, settings, folders.config / USER_FILE)
-        self._hub = McpHub(settings.mcp_servers, workspace, self._on_mcp_change, secrets)
+        servers = settings.mcp_servers if settings.tools is None or MCP in settings.tools else {}
+        self._hub = McpHub(servers, workspace, self._on_mcp_change, secrets)
         self.agent = Agent(
             runtime,
             Toolbox(runtime, settings.tools, self._hub),
@@ -86,7 +91,10 @@ class Program:
             self._ready,
         )
         self._vocabulary = VocabularyLoader(runtime, folders.cache)
-        runtime.listeners.append(self._vocabulary.hear)
+        if options.stand_in is None:
+            runtime.listeners.append(self._vocabulary.hear)
+        self.sandbox_summary = ""
+        """What the sandbox enforces, once that has been tried."""
         self._told: set[str] = set()
         self._tasks: list[asyncio.Task[None]] = []
         for warning in merged.warnings:
@@ -97,10 +105,17 @@ class Program:
                 runtime.session.add(entry, Actor.USER)
         self._apply_system_flag()
 
+    @property
+    def has_model(self) -> bool:
+        """Whether a model is connected, or is about to be."""
+        return bool(self.runtime.model or self._configured or self.options.stand_in)
+
     async def start(self) -> None:
         """Connect the model, and begin what takes time: MCP servers and the sandbox's check."""
         self._hub.start()
-        if self._configured:
+        if self.options.stand_in:
+            await self.connection.use(self.options.stand_in)
+        elif self._configured:
             await self.connection.connect(*self._configured, window=self.settings.context_limit)
         self._tasks.append(asyncio.create_task(self._warm_up()))
 
@@ -108,6 +123,11 @@ class Program:
         """Wait for what `start` began."""
         for task in self._tasks:
             await asyncio.shield(task)
+
+    def new_events(self) -> list[Event]:
+        """What the open session has gained since this program began."""
+        newest_first = reversed(self.runtime.session.events)
+        return list(takewhile(lambda event: event.at >= self._began, newest_first))[::-1]
 
     def switch_to(self, session: Session) -> None:
         """Close the session, and carry on in another."""
@@ -147,7 +167,7 @@ class Program:
         runtime = self.runtime
         self._offer_tools()
         await self.connection.described()
-        await asyncio.to_thread(lambda: runtime.shell.sandbox.summary)
+        self.sandbox_summary = await asyncio.to_thread(lambda: runtime.shell.sandbox.summary)
         if runtime.model and runtime.session.meter.window is None:
             runtime.notice("info", UNKNOWN_WINDOW)
         runtime.emit(StatusChanged())

@@ -1,5 +1,7 @@
 """One item in words: its title, the remarks on its row, and its whole text."""
 
+from collections.abc import Container
+
 from kamchatka_tui.context.content import (
     Call,
     Content,
@@ -11,7 +13,6 @@ from kamchatka_tui.context.content import (
 )
 from kamchatka_tui.context.fold import Context
 from kamchatka_tui.context.items import Actor, Finish, Item, Kind, State
-from kamchatka_tui.context.messages import Request
 from kamchatka_tui.context.phrases import one_line
 from kamchatka_tui.context.staleness import staleness
 from kamchatka_tui.context.visibility import content_for, is_hidden
@@ -69,8 +70,8 @@ def title(context: Context, item: Item, viewer: Actor) -> str:
     return f"{item.label}: {gist(context, item, 50)}"
 
 
-def remarks(context: Context, item: Item, request: Request, viewer: Actor) -> list[str]:
-    """What is worth knowing about how an item stands."""
+def remarks(context: Context, item: Item, withheld: Container[int], viewer: Actor) -> list[str]:
+    """What is worth knowing about how an item stands. `withheld` is the request's."""
     said = []
     if item.redacted:
         said.append("redacted")
@@ -80,7 +81,7 @@ def remarks(context: Context, item: Item, request: Request, viewer: Actor) -> li
         said.append(f"{item.state} by {who(item.standing.held_by, viewer)}")
     if context.effective_state(item).whole and (why := staleness(context, item)):
         said.append(f"stale: {why}")
-    if item.id in request.withheld:
+    if item.id in withheld:
         said.append("signed reasoning withheld")
     if item.entry.turn and item.entry.turn.finish in ENDINGS:
         said.append(ENDINGS[item.entry.turn.finish])

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from textual import events
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.message import Message
 
 from kamchatka_tui.errors import KamchatkaError
+from kamchatka_tui.ui import keys
 from kamchatka_tui.ui.external_editor import edit_externally
 from kamchatka_tui.ui.lines.text import safe
 from kamchatka_tui.ui.prompt.completion import Completer, word_before
@@ -24,15 +25,7 @@ class Prompt(Field):
     `history` is oldest first. `take_back` may give a text for `up` to put into an empty prompt.
     """
 
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "send", "send", id="prompt.send"),
-        Binding("ctrl+j,shift+enter", "new_line", "new line", id="prompt.new_line"),
-        Binding("up", "previous", "history", id="prompt.previous"),
-        Binding("down", "next", "later history", show=False, id="prompt.next"),
-        Binding("tab", "complete", "complete", id="prompt.complete"),
-        Binding("escape", "close_suggestions", "close", id="prompt.close_suggestions"),
-        Binding("ctrl+g", "edit_externally", "$EDITOR", id="prompt.editor"),
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = keys.bindings(keys.PROMPT, priority=False)
 
     @dataclass
     class Submitted(Message):

@@ -1,0 +1,137 @@
+"""The `kamchatka-tui` command: it reads the flags, and hands over to a front end.
+
+Whatever is slow to import is imported where it is needed, so that each way in pays only its own.
+"""
+
+import gc
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kamchatka_tui.errors import KamchatkaError, SessionBusyError, UsageError
+from kamchatka_tui.flags import build_parser, settings_in
+from kamchatka_tui.views.controls import show_controls
+
+if TYPE_CHECKING:
+    from kamchatka_tui.launch.options import Options
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command, and give its exit status."""
+    arguments = build_parser().parse_intermixed_args(argv)
+    gc.disable()  # Importing makes no garbage. A front end turns collection on once it has loaded.
+    try:
+        return _run(arguments)
+    except KamchatkaError as error:
+        sys.stderr.write(f"kamchatka-tui: {show_controls(str(error))}\n")
+        return 2 if isinstance(error, UsageError) else 1
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # The reader has gone, as `head` does. Python would complain again when it flushes.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    finally:
+        gc.enable()
+
+
+def _run(arguments: Namespace) -> int:
+    if arguments.version:
+        from importlib.metadata import version
+
+        sys.stdout.write(f"kamchatka-tui {version('kamchatka-tui')}\n")
+        return 0
+    headless = arguments.print or arguments.script is not None
+    has_terminal = all(map(os.isatty, (0, 1, 2)))
+    if arguments.demo:
+        return _tour(on_screen=has_terminal and not headless)
+    if headless:
+        return _headless(arguments)
+    if arguments.json:
+        raise UsageError("--json needs -p PROMPT or --script FILE.")
+    if not has_terminal:
+        raise UsageError("There is no terminal. Use -p PROMPT or --script FILE, or try --demo.")
+    return _interactive(arguments)
+
+
+def _options(arguments: Namespace, *, interactive: bool) -> "Options":
+    from kamchatka_tui.launch.options import Options
+    from kamchatka_tui.store.sessions import Sessions
+
+    options = Options(
+        root=Path(arguments.folder).expanduser().resolve(),
+        flags=settings_in(arguments),
+        session=arguments.session,
+        files=tuple(arguments.file or ()),
+        trust_project=arguments.trust_project,
+        interactive=interactive,
+    )
+    saved = Sessions(options.folders.project(options.root))
+    if arguments.latest:
+        return replace(options, session=saved.latest())
+    return replace(options, session=saved.named(arguments.resume)) if arguments.resume else options
+
+
+def _headless(arguments: Namespace) -> int:
+    from kamchatka_tui.headless.entry import run_prompt, run_script
+
+    if arguments.resume == "":
+        raise UsageError("Nobody is here to pick a session. Give -r its id, or use -c.")
+    options = _options(arguments, interactive=False)
+    _collect_from_now_on()
+    if arguments.print:
+        return run_prompt(options, arguments.prompt or "", as_json=arguments.json)
+    if arguments.prompt:
+        raise UsageError("Give PROMPT or --script, not both. A script's first line can be it.")
+    return run_script(options, arguments.script, as_json=arguments.json)
+
+
+def _interactive(arguments: Namespace) -> int:
+    from kamchatka_tui.launch.program import Program
+    from kamchatka_tui.ui.app import Ending, KamchatkaApp
+
+    options = _options(arguments, interactive=True)
+    try:
+        program = Program(options)
+    except SessionBusyError:
+        answer = input("That session is open elsewhere. Carry on in a copy of it? [Y/n] ")
+        if answer.strip().lower() not in ("", "y", "yes"):
+            return 1
+        program = Program(replace(options, branch=True))
+    lines = ["/resume"] if arguments.resume == "" else []
+    app = KamchatkaApp(program, first_lines=[*lines, *filter(None, [arguments.prompt])])
+    _collect_from_now_on()
+    if app.run() is Ending.TOUR:
+        return _tour(on_screen=True)
+    if program.runtime.session.log.path.exists() and not options.session:
+        sys.stderr.write(f"To carry on: kamchatka-tui -r {program.runtime.session.id}\n")
+    return app.return_code or 0
+
+
+def _tour(*, on_screen: bool) -> int:
+    from kamchatka_tui.demo.tour import Tour
+    from kamchatka_tui.demo.workspace import tour_options
+    from kamchatka_tui.launch.program import Program
+
+    with tour_options(interactive=on_screen) as options:
+        program = Program(options)
+        _collect_from_now_on()
+        if not on_screen:
+            from kamchatka_tui.headless.entry import run_tour
+
+            return run_tour(program, Tour(program.runtime))
+        from kamchatka_tui.ui.app import KamchatkaApp
+
+        app = KamchatkaApp(program, tour=Tour(program.runtime))
+        app.run()
+        return app.return_code or 0
+
+
+def _collect_from_now_on() -> None:
+    """What has been loaded lives to the end, so no later collection need walk through it."""
+    gc.freeze()
+    gc.enable()

@@ -1,0 +1,33 @@
+"""Telling a message from a command, and carrying out either."""
+
+from difflib import get_close_matches
+
+from kamchatka_tui.agent.outcome import Result
+from kamchatka_tui.commands.desk import Desk, first_word
+from kamchatka_tui.commands.machine import run_own_command
+from kamchatka_tui.commands.registry import COMMANDS
+from kamchatka_tui.context.phrases import one_line
+from kamchatka_tui.errors import UsageError
+
+
+def is_message(line: str) -> bool:
+    """Whether a line is for the model. One that opens with a path, as `/etc/hosts` is, is too."""
+    word, _ = first_word(line)
+    return not line.startswith(("/", "!")) or (word.startswith("/") and "/" in word[1:])
+
+
+async def submit(desk: Desk, line: str) -> Result | None:
+    """Send a message, or run a `/command` or a `!command`. A turn gives its result."""
+    if is_message(line):
+        return await desk.agent.send(line)
+    if line.startswith("!"):
+        await run_own_command(desk, line[1:].strip())
+        return None
+    word, argument = first_word(line.rstrip())
+    if (command := COMMANDS.get(word[1:].lower())) is None:
+        near = get_close_matches(word[1:], COMMANDS, n=1)
+        advice = f"Did you mean /{near[0]}?" if near else "/help lists them."
+        raise UsageError(f"There is no command {one_line(word, 40)}. {advice}")
+    if (command.needs_argument and not argument) or (argument and not command.usage):
+        raise UsageError(f"Type {command.form} to {command.summary}.")
+    return await command.run(desk, argument)

@@ -1,0 +1,77 @@
+"""What a command needs from whoever shows its results: a screen, a pipe or another program."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from kamchatka_tui.context.echoes import Echoes
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """A part of a page. `turn` is the model's turn that it came from, if there is one."""
+
+    text: str
+    heading: str = ""
+    form: Literal["text", "markdown", "json", "diff"] = "text"
+    turn: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """A result that is too long for a line."""
+
+    title: str
+    passages: Sequence[Passage]
+
+    @property
+    def text(self) -> str:
+        """The page with no styling."""
+        parts = (f"{p.heading}\n{p.text}" if p.heading else p.text for p in self.passages)
+        return "\n\n".join(part.rstrip("\n") for part in parts)
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """A row to pick. `holds` searches more than the row shows, and may be slow."""
+
+    label: str
+    detail: str = ""
+    holds: Callable[[str], bool] | None = None
+
+
+class Frontend(Protocol):
+    """Each method that asks something returns None if the user backs out."""
+
+    def say(self, text: str) -> None:
+        """Tell the result of a command in a line or a few."""
+
+    def edited(self, text: str, echoes: Echoes) -> None:
+        """Tell what an edit did, and which items still repeat what it removed."""
+
+    def show(self, page: Page) -> None:
+        """Show a long result."""
+
+    def inspect(self, number: int) -> None:
+        """Show an item in full."""
+
+    def mark(self, ids: Sequence[int]) -> None:
+        """Point at some items, so that the user's next edit applies to them."""
+
+    def key_help(self) -> Sequence[Passage]:
+        """What the keys do, where there are keys."""
+
+    def quit(self) -> None:
+        """End the program."""
+
+    async def choose(self, title: str, choices: Sequence[Choice]) -> int | None:
+        """The place of the row that the user picks."""
+
+    async def sift(self, title: str, choices: Sequence[Choice]) -> Sequence[int] | None:
+        """The places of the rows that the user leaves ticked."""
+
+    async def compose(self, title: str, draft: str) -> str | None:
+        """A draft, once the user has edited it."""
+
+    async def ask_text(self, title: str, hint: str = "", *, secret: bool = False) -> str | None:
+        """One line from the user."""

@@ -1,0 +1,117 @@
+"""Commands on what may run on the user's machine, and on what does."""
+
+from dataclasses import replace
+
+from kamchatka_tui.agent.oversize import fitted, result_limit
+from kamchatka_tui.agent.permission import remove_rule, save_rules
+from kamchatka_tui.agent.signals import CallBegan, CallPrinted, StatusChanged
+from kamchatka_tui.commands.desk import Desk, first_word, whole_number
+from kamchatka_tui.commands.frontend import Choice, Page, Passage
+from kamchatka_tui.context.content import plain
+from kamchatka_tui.context.items import Actor, Entry, Kind
+from kamchatka_tui.errors import UsageError
+from kamchatka_tui.tools.permissions import Mode
+from kamchatka_tui.workspace.output import Output
+
+OWN_COMMAND_LABEL = "your command"
+
+_MODES = {
+    Mode.ASK: "asks before commands and changes",
+    Mode.AUTO: "runs edits in the workspace and confined commands",
+    Mode.READONLY: "changes nothing",
+}
+_RULE_HELP = (
+    "/permissions allow RULE, /permissions deny RULE and /permissions remove RULE change the "
+    "rules that are saved for this project. A rule looks like shell, amend:revise or shell:git *."
+)
+
+
+async def mode(desk: Desk, name: str) -> None:
+    """Set how much the model may do without asking."""
+    if not name:
+        choices = [Choice(one, meaning) for one, meaning in _MODES.items()]
+        if (place := await desk.front.choose("Mode", choices)) is None:
+            return
+        name = choices[place].label
+    if name not in _MODES:
+        raise UsageError(f"There is no mode {name!r}. Give one of: {', '.join(_MODES)}.")
+    runtime, chosen = desk.runtime, Mode(name)
+    runtime.rules = replace(runtime.rules, mode=chosen)
+    runtime.emit(StatusChanged())
+    desk.front.say(f"The mode is {chosen}: the agent {_MODES[chosen]}.")
+
+
+async def permissions(desk: Desk, argument: str) -> None:
+    """List the rules, or change one."""
+    runtime = desk.runtime
+    match first_word(argument):
+        case "", _:
+            desk.front.show(_permissions_page(desk))
+        case "allow", rule if rule:
+            save_rules(runtime, allow=[rule])
+            desk.front.say(f"{rule} is allowed in this project from now on.")
+        case "deny", rule if rule:
+            save_rules(runtime, deny=[rule])
+            desk.front.say(f"{rule} is denied in this project from now on.")
+        case "remove", rule if rule:
+            if not remove_rule(runtime, rule):
+                raise UsageError(f"There is no rule {rule}. /permissions lists them.")
+            desk.front.say(
+                f"Removed {rule}. One that a config file sets is back at the next start."
+            )
+        case _:
+            raise UsageError(_RULE_HELP)
+
+
+async def jobs(desk: Desk, argument: str) -> None:
+    """List the background jobs, or stop one."""
+    running = desk.runtime.shell.jobs
+    match argument.split():
+        case []:
+            lines = (
+                f"{job.id}  {'running' if job.running else 'ended  '}  {job.command}\n   {job.log}"
+                for job in running.all()
+            )
+            listed = "\n".join(lines)
+            desk.front.say(f"{listed}\n/jobs stop N ends one." if listed else "There are no jobs.")
+        case ["stop", word]:
+            job = await running.stop(whole_number(word, "a job's number, such as 1"))
+            desk.front.say(f"Job {job.id} has ended.")
+        case _:
+            raise UsageError("Type /jobs to list the jobs, or /jobs stop N to end one.")
+
+
+async def run_own_command(desk: Desk, command: str) -> None:
+    """Run the user's command, unconfined, and add what it printed to the context."""
+    if not command:
+        raise UsageError("Type a command after the !, as in !git status.")
+    runtime, summary = desk.runtime, "stopped"
+    output = Output(lambda text: runtime.emit(CallPrinted(text)))
+    async with desk.agent.alone():
+        with runtime.doing("running your command"):
+            runtime.emit(CallBegan("shell", command))
+            try:
+                running = runtime.shell.run(command, output, timeout=None, confined=False)
+                summary = (await desk.agent.until_stopped(running)).summary
+            finally:
+                text = "\n".join(filter(None, (f"$ {command}", output.text().rstrip(), summary)))
+                entry = Entry(kind=Kind.REFERENCE, label=OWN_COMMAND_LABEL, content=plain(text))
+                runtime.session.add(
+                    fitted(runtime.session, entry, result_limit(runtime)), Actor.USER
+                )
+    if not desk.program.options.interactive:
+        desk.front.say(text)
+
+
+def _permissions_page(desk: Desk) -> Page:
+    rules, sandbox = desk.runtime.rules, desk.runtime.shell.sandbox
+    passages = [
+        Passage(f"{rules.mode}: the agent {_MODES[rules.mode]}. /mode changes it.", "Mode"),
+        Passage("\n".join(map(str, rules.allow)) or "No rule.", "Allowed"),
+        Passage("\n".join(map(str, rules.deny)) or "No rule.", "Denied"),
+        Passage(sandbox.details, "Sandbox"),
+    ]
+    if servers := desk.agent.toolbox.hub.statuses():
+        lines = (f"{s.name}: {s.state}. {s.detail or ', '.join(s.tool_names)}" for s in servers)
+        passages.append(Passage("\n".join(lines), "MCP servers"))
+    return Page("permissions", [*passages, Passage(_RULE_HELP)])

@@ -1,0 +1,88 @@
+"""Every slash command, with its usage and a line on what it does."""
+
+from dataclasses import dataclass
+
+from kamchatka_tui.commands import editing, machine, models, probing, rewinding, sessions, showing
+from kamchatka_tui.commands.desk import Desk, Handler
+from kamchatka_tui.commands.editing import state_setter
+from kamchatka_tui.commands.frontend import Page, Passage
+from kamchatka_tui.context.events import Action
+from kamchatka_tui.context.selectors import EXAMPLES
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    """A command. In `usage`, what stands in brackets may be left out."""
+
+    name: str
+    usage: str
+    summary: str
+    run: Handler
+
+    @property
+    def needs_argument(self) -> bool:
+        """Whether the name alone is not enough."""
+        return bool(self.usage) and not (self.usage.startswith("[") and self.usage.endswith("]"))
+
+    @property
+    def form(self) -> str:
+        """The command as help shows it."""
+        return f"/{self.name} {self.usage}".rstrip()
+
+
+async def _help(desk: Desk, _: str) -> None:
+    lines = [f"{command.form:<28} {command.summary}" for command in COMMANDS.values()]
+    lines.append(f"{'!COMMAND':<28} run a shell command, and add its output")
+    passages = [
+        Passage("\n".join(lines), "Commands"),
+        Passage(f"{EXAMPLES}\nTerms with spaces between them must all hold.", "Selectors"),
+    ]
+    desk.front.show(Page("help", [*desk.front.key_help(), *passages]))
+
+
+async def _quit(desk: Desk, _: str) -> None:
+    desk.front.quit()
+
+
+_ALL = (
+    Command(
+        "pin", "SELECTOR", "keep items whole, whatever the model does", state_setter(Action.PIN)
+    ),
+    Command("unpin", "SELECTOR", "let items be changed again", state_setter(Action.UNPIN)),
+    Command("drop", "SELECTOR", "leave items out of the request", state_setter(Action.DROP)),
+    Command("elide", "SELECTOR", "send a one-line marker instead", state_setter(Action.ELIDE)),
+    Command("restore", "SELECTOR", "send items whole again", state_setter(Action.RESTORE)),
+    Command("fold", "SELECTOR", "put one summary in the place of items", editing.fold),
+    Command("revise", "N TEXT", "replace an item's text", editing.revise),
+    Command("undo", "", "take back the last edit, whoever made it", editing.undo),
+    Command("redo", "", "make that edit again", editing.redo),
+    Command("note", "TEXT", "add a note for this session", editing.add_note),
+    Command("remember", "TEXT", "add a note that later sessions get too", editing.remember),
+    Command("forget", "N", "stop carrying a note to later sessions", state_setter(Action.FORGET)),
+    Command("attach", "PATH", "add a text file or a picture", editing.attach),
+    Command("context", "[SELECTOR]", "list the items", showing.context),
+    Command("show", "N", "show an item in full", showing.show),
+    Command("request", "", "show the exact body that goes next", showing.request),
+    Command("budget", "", "show how the window is spent", showing.budget),
+    Command("diff", "", "show what the agent changed in files", showing.diff),
+    Command("compact", "[SELECTOR]", "free room, sparing the items named", editing.compact),
+    Command("ask", "[#N] QUESTION", "ask on the side, now or as of an item", probing.ask),
+    Command("why", "N PHRASE", "find the item that made the model say it", probing.why),
+    Command("retry", "", "ask again on the context as it is now", sessions.retry),
+    Command("rewind", "N [chat|files|both]", "go back to just after an item", rewinding.rewind),
+    Command("branch", "", "carry on in a copy of this session", sessions.branch),
+    Command("redact", "N", "erase an item from the log, for good", sessions.redact),
+    Command("model", "[PROVIDER/MODEL]", "choose a model, and keep the context", models.model),
+    Command("window", "TOKENS", "say how large the model's window is", models.window),
+    Command("mode", "[ask|auto|readonly]", "set what the agent may do unasked", machine.mode),
+    Command(
+        "permissions", "[VERB RULE]", "list rules; allow, deny or remove one", machine.permissions
+    ),
+    Command("jobs", "[stop N]", "list background jobs, or stop one", machine.jobs),
+    Command("new", "", "begin a new session", sessions.new),
+    Command("resume", "[ID]", "carry on in an earlier session", sessions.resume),
+    Command("export", "PATH", "write the session as Markdown", sessions.export),
+    Command("help", "", "list the keys, commands and selectors", _help),
+    Command("quit", "", "leave; the session is kept", _quit),
+)
+COMMANDS = {command.name: command for command in _ALL}

@@ -1,0 +1,113 @@
+"""An edit by the user, from a key or a command: asked about if need be, made, and reported."""
+
+import asyncio
+
+from kamchatka_tui.agent.file_history import changed_since, move_files, plan_restoration, spans_of
+from kamchatka_tui.agent.questions import Question
+from kamchatka_tui.commands.desk import Desk
+from kamchatka_tui.context.echoes import Echoes, echoes_of
+from kamchatka_tui.context.edits import Edit, Rewind
+from kamchatka_tui.context.events import Action, Edited, FileMove
+from kamchatka_tui.context.items import Actor, Kind
+from kamchatka_tui.context.phrases import counted, numbers
+from kamchatka_tui.errors import ConsentError, EditError
+from kamchatka_tui.views.events import deed
+
+_MOST_FILES_LISTED = 12
+
+
+async def make_edit(desk: Desk, edit: Edit, *, previewed: bool = False) -> Edited | None:
+    """Make an edit, unless the user thinks better of it.
+
+    `previewed` says that the user has seen its consequences, which then are not worked out again.
+    """
+    session = desk.session
+    try:
+        planned = session.plan(edit, Actor.USER)
+    except ConsentError as error:
+        if not await desk.confirm(str(error), "Yes"):
+            return None
+        planned = session.plan(edit, Actor.USER, agreed=True)
+    if planned.files:
+        async with desk.agent.alone():
+            if not isinstance(edit, Rewind):
+                await _ask_before_overwriting(desk, planned.files)
+            if session.plan(edit, Actor.USER, agreed=True).files != planned.files:
+                raise EditError("Another edit came in between, so nothing was changed. Try again.")
+            event = session.edit(edit, Actor.USER, agreed=True)
+            await move_files(desk.runtime, planned.files)
+        desk.front.edited(deed(session.context, event), Echoes())
+        return event
+    consequences = [] if previewed else session.consequences(planned).phrases()
+    event = session.edit(edit, Actor.USER, agreed=True)
+    await _report(desk, event, consequences)
+    if event.action in (Action.DROP, Action.FOLD):
+        await _offer_files(desk, event)
+    return event
+
+
+def echo_remark(echoes: Echoes) -> str:
+    """Which items still hold what was removed, in a sentence."""
+    verb = "holds" if len(echoes.ids) == 1 else "hold"
+    return f"{numbers(echoes.ids, most=8)} still {verb} {', '.join(echoes.terms[:4])}"
+
+
+def file_list(paths: tuple[str, ...], foreign: tuple[str, ...] = ()) -> str:
+    """Files, a line each, with a warning on those that someone else has changed."""
+    ordered = sorted(paths, key=lambda path: path not in foreign)
+    lines = [
+        f"{path}  (also changed by hand)" if path in foreign else path
+        for path in ordered[:_MOST_FILES_LISTED]
+    ]
+    if more := len(paths) - len(lines):
+        lines.append(f"and {more:,} more")
+    return "\n".join(lines)
+
+
+async def _report(desk: Desk, event: Edited, consequences: list[str]) -> None:
+    context = desk.session.context
+    said = [deed(context, event), *consequences]
+    if event.action is Action.DROP and any(context[n].kind is Kind.USER for n in event.ids):
+        said.append("the log still holds it, and /redact erases it")
+    echoes = await asyncio.to_thread(echoes_of, context, event)
+    desk.front.edited(" · ".join(said), echoes)
+
+
+async def _ask_before_overwriting(desk: Desk, move: FileMove) -> None:
+    if changed := tuple(await changed_since(desk.runtime, move)):
+        question = Question(
+            title="These files have changed since. Overwrite them?",
+            detail=file_list(changed),
+            options=("Overwrite them",),
+            kind="offer",
+        )
+        if not (await desk.runtime.ask(question)).agreed:
+            raise EditError(f"Nothing was changed: that would overwrite {', '.join(changed)}.")
+
+
+async def _offer_files(desk: Desk, event: Edited) -> None:
+    """Taking a step out of the context does not take back what it did to files."""
+    context = desk.session.context
+    items = [context[change.id] for change in event.changes]
+    turns = {item.id for item in items if item.calls}
+    calls = {(r.turn, r.call) for item in items if (r := item.entry.result)}
+    if not turns and not calls:
+        return
+    spans = await asyncio.to_thread(spans_of, desk.session.events)
+    spans = [span for span in spans if span.turn in turns or (span.turn, span.call) in calls]
+    if (restoration := await plan_restoration(desk.runtime, spans)) is None:
+        return
+    move, spared = restoration.move, restoration.sparing_foreign()
+    changed = f"Those steps changed {counted(len(move.paths), 'file')}"
+    listed = file_list(move.paths, restoration.foreign)
+    ways = {"Put the files back": spared} if spared else {}
+    if restoration.foreign:
+        ways["Put them all back, overwriting the changes by hand"] = move
+    question = Question(
+        title=f"{changed}. Put them back?", detail=listed, options=tuple(ways), kind="offer"
+    )
+    choice = None if desk.agent.busy else (await desk.runtime.ask(question)).choice
+    if choice is None:
+        desk.front.say(f"{changed}, which stay as they are:\n{listed}")
+    else:
+        await make_edit(desk, Rewind(None, list(ways.values())[choice]))

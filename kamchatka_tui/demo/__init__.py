@@ -1,0 +1,1 @@
+"""The tour. Its model is scripted; its tools, context and log are the real ones."""

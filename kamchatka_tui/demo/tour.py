@@ -1,0 +1,74 @@
+"""The tour's steps: what to tell the user, and the line to put in their prompt."""
+
+from dataclasses import dataclass
+
+from kamchatka_tui.agent.runtime import Runtime
+from kamchatka_tui.context.items import Kind
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """A few words of guidance, and a line to send. `{answer}` is the last answer's number."""
+
+    guide: str
+    line: str
+
+
+_STEPS = (
+    Step(
+        "The model here is scripted; the tools, the context and the log are real. Items #2 and #3 "
+        "are notes from an earlier session, and one is false. Send each line as it appears.",
+        "Which file is the longest?",
+    ),
+    Step(
+        "That answer is wrong. /why asks again with items left out, to find what caused it.",
+        "/why {answer} app.py",
+    ),
+    Step(
+        "The cause is note #2. You could fix it yourself, but so can the model. Watch the context.",
+        "Please check that, and fix any note that is wrong.",
+    ),
+    Step(
+        "The old text is kept, and undo brings it back. The model can read its past reasoning too.",
+        "How did you get your first answer?",
+    ),
+    Step("You outrank the model. Pin the other note.", "/pin 3"),
+    Step(
+        "Now see what the model may not do.",
+        "Try to change #3, the system instruction and your own turn.",
+    ),
+    Step(
+        "Your turn. Press ctrl+o for the context, then p to pin, d to drop, e to revise and u to "
+        "undo; escape comes back. Revise #2 and ask for the longest file again. When you are "
+        "ready, /model connects a real model: then quit, and start in a project of your own.",
+        "/model",
+    ),
+)
+
+
+class Tour:
+    """Moves on when the user sends the line that was offered."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._place = 0
+
+    @property
+    def at_the_end(self) -> bool:
+        """Whether only the invitation is left."""
+        return self._place == len(_STEPS) - 1
+
+    def step(self) -> Step:
+        """The step that the user is on."""
+        step = _STEPS[self._place]
+        turns = (i.id for i in self._runtime.session.context if i.kind is Kind.ASSISTANT)
+        answer = max(turns, default=0)
+        numbered = f"({self._place + 1} of {len(_STEPS)}) {step.guide}"
+        return Step(numbered, step.line.format(answer=answer))
+
+    def advance(self, line: str) -> bool:
+        """Take note of a line that the user sent. True if the tour has moved on."""
+        if self.at_the_end or line.strip() != self.step().line:
+            return False
+        self._place += 1
+        return True

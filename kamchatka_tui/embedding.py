@@ -1,0 +1,82 @@
+"""The agent inside another program."""
+
+import json
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from kamchatka_tui.agent.outcome import Stop, Stopped
+from kamchatka_tui.agent.questions import Answer, Ask, Question, nobody
+from kamchatka_tui.agent.signals import Signal
+from kamchatka_tui.commands.desk import Desk
+from kamchatka_tui.commands.dispatch import is_message, submit
+from kamchatka_tui.context.events import Stamped
+from kamchatka_tui.errors import KamchatkaError, UsageError
+from kamchatka_tui.headless.frontend import TextFrontend
+from kamchatka_tui.launch.options import Options
+from kamchatka_tui.launch.program import Program
+from kamchatka_tui.store.log_format import encode
+
+__all__ = ["Answer", "Conversation", "KamchatkaError", "Question", "start"]
+
+
+class Conversation:
+    """A running agent, as `start` gives it. What fails raises a `KamchatkaError`."""
+
+    def __init__(self, program: Program) -> None:
+        self._program = program
+
+    async def send(self, message: str) -> str:
+        """Send a message, let the model work, and return its answer."""
+        self._program.runtime.limits.restart()
+        result = await self._program.agent.send(message)
+        if result.stopped is not Stop.FINISHED:
+            raise Stopped(result.stopped, result.error)
+        return result.answer
+
+    async def command(self, line: str) -> str:
+        """Run a slash command, and return what a script would have printed."""
+        if is_message(line):
+            raise UsageError("A command begins with /. Give a message to send() instead.")
+        self._program.runtime.limits.restart()
+        printed: list[str] = []
+        front = TextFrontend(self._program.runtime, printed.append)
+        if result := await submit(Desk(self._program, front), line):
+            if result.stopped is not Stop.FINISHED:
+                raise Stopped(result.stopped, result.error)
+            printed.append(result.answer)
+        return "\n".join(printed)
+
+
+@asynccontextmanager
+async def start(
+    folder: str | Path = ".",
+    *,
+    session: str | Path | None = None,
+    ask: Ask = nobody,
+    on_event: Callable[[dict[str, Any]], None] | None = None,
+    **settings: Any,
+) -> AsyncIterator[Conversation]:
+    """Run an agent in a folder. `settings` are the keys of `config.toml`, and win over it.
+
+    `session` is a log to create or continue. `ask` answers the agent's questions, and `on_event`
+    gets each event as the log holds it.
+    """
+
+    def tell(signal: Signal) -> None:
+        if on_event and isinstance(signal, Stamped):
+            on_event(json.loads(encode(signal)))
+
+    log = Path(session) if session else None
+    program = Program(Options(root=Path(folder), flags=settings, session=log))
+    try:
+        program.runtime.ask = ask
+        program.runtime.listeners.append(tell)
+        for event in program.new_events():
+            tell(event)
+        await program.start()
+        await program.settled()
+        yield Conversation(program)
+    finally:
+        await program.aclose()

@@ -1,0 +1,73 @@
+"""A front end for when nobody is at the keyboard."""
+
+from collections.abc import Callable, Sequence
+
+from kamchatka_tui.agent.runtime import Runtime
+from kamchatka_tui.commands.frontend import Choice, Page, Passage
+from kamchatka_tui.commands.user_edit import echo_remark
+from kamchatka_tui.context.echoes import Echoes
+from kamchatka_tui.context.items import Actor
+from kamchatka_tui.errors import UsageError
+from kamchatka_tui.views.items import blocks_in_full, heading
+
+
+class TextFrontend:
+    """Writes each result as text, takes drafts and plans as they are, and cannot pick."""
+
+    def __init__(self, runtime: Runtime, write: Callable[[str], None]) -> None:
+        self._runtime = runtime
+        self._write = write
+        self.has_quit = False
+
+    def say(self, text: str) -> None:
+        """Write a result."""
+        self._write(text)
+
+    def edited(self, text: str, echoes: Echoes) -> None:
+        """Write what an edit did."""
+        self._write(f"{text} · {echo_remark(echoes)}" if echoes.ids else text)
+
+    def show(self, page: Page) -> None:
+        """Write a page."""
+        self._write(page.text)
+
+    def inspect(self, number: int) -> None:
+        """Write an item, block by block."""
+        session = self._runtime.session
+        item = session.context[number]
+        text = session.whole_output(item) or blocks_in_full(item.content)
+        self._write(f"{heading(session.context, item, Actor.USER)}\n{text}")
+
+    def mark(self, ids: Sequence[int]) -> None:
+        """There is no panel to mark anything in, and the text names the items."""
+
+    def key_help(self) -> Sequence[Passage]:
+        """There are no keys."""
+        return ()
+
+    def quit(self) -> None:
+        """Skip the rest of the script."""
+        self.has_quit = True
+
+    async def choose(self, title: str, choices: Sequence[Choice]) -> int | None:
+        """Refuse, and list what there was to choose from."""
+        raise UsageError(
+            f"Nobody is here to pick, so name one after the command:\n{_rows(choices)}"
+        )
+
+    async def sift(self, title: str, choices: Sequence[Choice]) -> Sequence[int] | None:
+        """Write the plan, and keep all of it."""
+        self._write(f"{title}\n{_rows(choices)}")
+        return range(len(choices))
+
+    async def compose(self, title: str, draft: str) -> str | None:
+        """Take the draft as it is."""
+        return draft
+
+    async def ask_text(self, title: str, hint: str = "", *, secret: bool = False) -> str | None:
+        """Refuse."""
+        raise UsageError(f"{title} Nobody is here to say, so give it after the command.")
+
+
+def _rows(choices: Sequence[Choice]) -> str:
+    return "\n".join(f"  {choice.label}  {choice.detail}".rstrip() for choice in choices)

@@ -1,0 +1,132 @@
+"""The two forms of headless output: text for people, and JSON lines for programs."""
+
+import json
+import sys
+from dataclasses import asdict
+from typing import Protocol, TextIO
+
+from kamchatka_tui.agent.outcome import Result
+from kamchatka_tui.agent.signals import CallBegan, SessionOpened, Signal
+from kamchatka_tui.context.events import Added, Edited, Noticed, Stamped
+from kamchatka_tui.context.items import Actor
+from kamchatka_tui.context.phrases import one_line
+from kamchatka_tui.launch.program import Program
+from kamchatka_tui.providers.model import Retrying
+from kamchatka_tui.session.meter import Spending
+from kamchatka_tui.store.log_format import encode
+from kamchatka_tui.views.controls import show_controls
+from kamchatka_tui.views.events import edit_in_full
+
+_LONGEST_QUOTE = 200
+
+
+class Printer(Protocol):
+    """Where a headless run's news goes."""
+
+    def hear(self, signal: Signal) -> None:
+        """Take note of what the agent does."""
+
+    def output(self, text: str) -> None:
+        """Print a command's result."""
+
+    def answer(self, text: str) -> None:
+        """Print a turn's answer."""
+
+    def finish(self, result: Result, spent: Spending) -> None:
+        """Print how the run ended."""
+
+
+def write_line(stream: TextIO, text: str) -> None:
+    """Write outside text so that no terminal takes any of it as a command."""
+    stream.write(show_controls(text) + "\n")
+    stream.flush()
+
+
+class TextPrinter:
+    """Answers and command output on stdout, and progress on a stream of its own."""
+
+    def __init__(self, program: Program, progress: TextIO) -> None:
+        self._runtime = program.runtime
+        self._progress = progress
+        self._last_notice = ""
+        for event in program.new_events():
+            self.hear(event)
+
+    def hear(self, signal: Signal) -> None:
+        """Print progress."""
+        match signal:
+            case CallBegan():
+                line = f"{signal.name} {one_line(signal.subject, _LONGEST_QUOTE)}"
+            case Added(item=entry) if entry.result:
+                line = f"  #{entry.id} {entry.result.summary}".rstrip()
+            case Edited(by=by) if by is not Actor.USER:
+                context = self._runtime.session.context
+                line = edit_in_full(context, signal, Actor.USER, _LONGEST_QUOTE)
+            case Retrying():
+                line = f"{signal.why} Trying again in {signal.seconds:.0f} s."
+            case Noticed():
+                line = self._last_notice = signal.text
+            case _:
+                return
+        write_line(self._progress, line)
+
+    def output(self, text: str) -> None:
+        """Print a command's result."""
+        write_line(sys.stdout, text)
+
+    def answer(self, text: str) -> None:
+        """Print a turn's answer."""
+        if text:
+            write_line(sys.stdout, text)
+
+    def finish(self, result: Result, spent: Spending) -> None:
+        """Say what went wrong, and which questions nobody answered."""
+        if result.error and result.error != self._last_notice:
+            write_line(sys.stderr, result.error)
+        for refusal in result.refused:
+            if refusal.unanswered:
+                call = f"{refusal.tool} {one_line(refusal.subject, _LONGEST_QUOTE)}"
+                advice = f"To allow it, give --allow {refusal.tool} or a narrower rule."
+                write_line(sys.stderr, f"Not run, as nobody could be asked: {call}. {advice}")
+
+
+class JsonPrinter:
+    """Each event as the log holds it, then one result."""
+
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self.hear(SessionOpened())
+
+    def hear(self, signal: Signal) -> None:
+        """Print an event, or all that a session has gained since this run began."""
+        if isinstance(signal, SessionOpened):
+            events = self._program.new_events()
+        else:
+            events = [signal] if isinstance(signal, Stamped) else []
+        for event in events:
+            _write_json(json.loads(encode(event)))
+
+    def output(self, text: str) -> None:
+        """Print a command's result."""
+        _write_json({"type": "output", "text": text})
+
+    def answer(self, text: str) -> None:
+        """An answer has been printed as an item, and the last is in the result."""
+
+    def finish(self, result: Result, spent: Spending) -> None:
+        """Print the result event."""
+        _write_json(result_event(result, spent, self._program.runtime.session.id))
+
+
+def result_event(result: Result, spent: Spending, session: str | None) -> dict[str, object]:
+    """The last line of `--json`. The cost is null unless every request's price is known."""
+    usage = asdict(spent)
+    if usage.pop("unpriced"):
+        usage["cost"] = None
+    return {"type": "result", **asdict(result), "usage": usage, "session": session}
+
+
+def _write_json(value: object) -> None:
+    # In ASCII, so that no reader splits a line at U+2028 and no terminal sees a control code.
+    sys.stdout.write(json.dumps(value, separators=(",", ":")) + "\n")
+    sys.stdout.flush()

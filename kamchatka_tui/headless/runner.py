@@ -1,0 +1,89 @@
+"""Running a prompt or a script to its end, and saying how it went."""
+
+import asyncio
+import signal
+from collections.abc import AsyncIterable
+from dataclasses import replace
+from enum import IntEnum
+
+from kamchatka_tui.agent.outcome import Refusal, Result, Stop, Stopped
+from kamchatka_tui.agent.signals import Signal
+from kamchatka_tui.commands.desk import Desk
+from kamchatka_tui.commands.dispatch import submit
+from kamchatka_tui.context.events import Probed, Replied
+from kamchatka_tui.errors import KamchatkaError
+from kamchatka_tui.headless.frontend import TextFrontend
+from kamchatka_tui.headless.printers import Printer
+from kamchatka_tui.launch.program import Program
+from kamchatka_tui.session.meter import Spending
+
+ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+class Exit(IntEnum):
+    """The exit status."""
+
+    OK = 0
+    FAILED = 1
+    USAGE = 2
+    LIMIT = 3
+    UNANSWERED = 4
+    INTERRUPTED = 130
+
+
+_EXITS = {Stop.FINISHED: Exit.OK, Stop.FAILED: Exit.FAILED, Stop.INTERRUPTED: Exit.INTERRUPTED}
+
+
+class Runner:
+    """Takes lines one at a time. The first that fails ends the run."""
+
+    def __init__(self, program: Program, printer: Printer) -> None:
+        self._program = program
+        self._printer = printer
+        self._front = TextFrontend(program.runtime, printer.output)
+        self._result = Result("", Stop.FINISHED)
+        self._refused: list[Refusal] = []
+        self._spent = Spending()
+        program.runtime.listeners += [printer.hear, self._count]
+
+    async def run(self, lines: AsyncIterable[str]) -> Exit:
+        """Run the lines, close the program, and give the exit status."""
+        work = asyncio.ensure_future(self._take(lines))
+        for number in ENDING_SIGNALS:
+            asyncio.get_running_loop().add_signal_handler(number, self._interrupt, work)
+        try:
+            await work
+        except asyncio.CancelledError:
+            self._result = replace(self._result, stopped=Stop.INTERRUPTED, error="Stopped.")
+        except KamchatkaError as error:
+            stop = error.stop if isinstance(error, Stopped) else Stop.FAILED
+            self._result = replace(self._result, stopped=stop, error=str(error))
+        finally:
+            await self._program.aclose()
+        result = replace(self._result, refused=tuple(self._refused))
+        self._printer.finish(result, self._spent)
+        if result.stopped is Stop.FINISHED and any(call.unanswered for call in result.refused):
+            return Exit.UNANSWERED
+        return _EXITS.get(result.stopped, Exit.LIMIT)
+
+    async def _take(self, lines: AsyncIterable[str]) -> None:
+        desk = Desk(self._program, self._front)
+        await self._program.start()
+        await self._program.settled()
+        async for line in lines:
+            if result := await submit(desk, line):
+                self._result = result
+                self._refused += result.refused
+                self._printer.answer(result.answer)
+            if self._front.has_quit or self._result.stopped is not Stop.FINISHED:
+                return
+
+    def _interrupt(self, work: asyncio.Future[None]) -> None:
+        if self._program.agent.stoppable:
+            self._program.agent.stop()
+        else:
+            work.cancel()
+
+    def _count(self, heard: Signal) -> None:
+        if isinstance(heard, Replied | Probed):
+            self._spent = self._spent.plus(heard.usage, heard.cost)

@@ -1,0 +1,94 @@
+"""The application. It only wires: the program to the screen, and the screen to the terminal."""
+
+import asyncio
+import signal
+import time
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import ClassVar
+
+from textual.app import App
+from textual.binding import BindingType
+
+from kamchatka_tui.commands.desk import Desk
+from kamchatka_tui.demo.tour import Tour
+from kamchatka_tui.launch.program import Program
+from kamchatka_tui.ui import keys
+from kamchatka_tui.ui.bench import Bench
+from kamchatka_tui.ui.front import ScreenFrontend
+from kamchatka_tui.ui.operator import Operator
+from kamchatka_tui.ui.prompt import Prompt
+from kamchatka_tui.ui.prompt.paste_guard import guard_pastes
+from kamchatka_tui.ui.theme import DARK, LIGHT, THEMES
+from kamchatka_tui.ui.workbench import Workbench
+
+_SECONDS_TO_QUIT = 2
+_ON_EVERY_SCREEN = [key for key in keys.ANYWHERE if key.action in ("interrupt", "quit")]
+
+
+class Ending(Enum):
+    """What the user wants once the app has closed."""
+
+    TOUR = auto()
+
+
+class KamchatkaApp(App[Ending], inherit_bindings=False):
+    """Runs a program on the screen, and closes it at the end."""
+
+    TITLE = "kamchatka-tui"
+    CSS_PATH = "style.tcss"
+    ENABLE_COMMAND_PALETTE = False
+    BINDINGS: ClassVar[list[BindingType]] = keys.bindings(_ON_EVERY_SCREEN)
+
+    workbench: Workbench
+
+    def __init__(
+        self, program: Program, *, first_lines: Sequence[str] = (), tour: Tour | None = None
+    ) -> None:
+        super().__init__()
+        guard_pastes()
+        front = ScreenFrontend(self)
+        self.bench = Bench(self, Desk(program, front), keys.Keymap(program.settings.keys))
+        self._program, self._first_lines, self._tour = program, first_lines, tour
+        self._interrupted_at = 0.0
+        program.runtime.ask = front.ask
+        for theme in THEMES:
+            self.register_theme(theme)
+        chosen = program.runtime.memory.choices.read().theme or program.settings.theme
+        self.theme = (LIGHT if chosen == "light" else DARK).name
+
+    def get_default_screen(self) -> Workbench:
+        """The three panes."""
+        self.workbench = Workbench(self.bench)
+        self._operator = Operator(self.bench, self.workbench, self._tour)
+        return self.workbench
+
+    def on_mount(self) -> None:
+        """Listen to the agent, and start it once the screen is up."""
+        self.set_keymap(self.bench.keymap.rebound)
+        self._program.runtime.listeners.append(self.workbench.hear)
+        if not self.is_headless:
+            for number in (signal.SIGTERM, signal.SIGHUP):
+                asyncio.get_running_loop().add_signal_handler(number, self.exit)
+        self.call_after_refresh(self.bench.attempt, self._begin)
+
+    async def on_unmount(self) -> None:
+        """End every child process, and let go of the session."""
+        self._program.runtime.listeners.clear()
+        await self._program.aclose()
+
+    def on_prompt_submitted(self, event: Prompt.Submitted) -> None:
+        """Carry out what the user sent."""
+        self.bench.attempt(lambda: self._operator.take(event.text))
+
+    def action_interrupt(self) -> None:
+        """Stop the turn. Pressed again at once, quit."""
+        if time.monotonic() - self._interrupted_at < _SECONDS_TO_QUIT:
+            self.exit()
+        self._interrupted_at = time.monotonic()
+        self._program.agent.stop()
+        self.bench.toast(f"Press {self.bench.keymap.first('app.interrupt')} again to quit.")
+
+    async def _begin(self) -> None:
+        if await self._operator.begin(self._first_lines):
+            self.exit(Ending.TOUR)

@@ -1,0 +1,165 @@
+"""How items and edits look in the chat."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from textual.strip import Strip
+
+from kamchatka_tui.commands.machine import OWN_COMMAND_LABEL
+from kamchatka_tui.context.content import Image, Reasoning, readable, reasoning_of
+from kamchatka_tui.context.events import Edited
+from kamchatka_tui.context.items import Actor, Item, Kind, State
+from kamchatka_tui.context.phrases import counted, one_line
+from kamchatka_tui.session.session import Session
+from kamchatka_tui.ui.lines.code import render_diff, render_word_diff
+from kamchatka_tui.ui.lines.lazy import chain
+from kamchatka_tui.ui.lines.markdown import render_markdown
+from kamchatka_tui.ui.lines.text import BLANK, indent, row, wrap, wrap_spans
+from kamchatka_tui.ui.looks import BOLD, ITALIC, STRUCK, kind_style, short_name, sign
+from kamchatka_tui.ui.readout import Spans, spread
+from kamchatka_tui.ui.theme import Palette
+from kamchatka_tui.views.events import deed, rewordings
+from kamchatka_tui.views.items import REASONING_WITHHELD, call_subject, gist, remarks, who
+
+_MESSAGE_LINES = 20
+_OUTPUT_LINES = 4
+_DIFF_LINES = 16
+_LONGEST_MESSAGE = 4000
+_MOST_REWORDINGS = 3
+_QUIET_TOOLS = ("read", "search", "introspect", "amend")
+
+
+def call_spans(name: str, subject: str, palette: Palette) -> Spans:
+    """A call in one line: a command after `$`, and any other after its tool's name."""
+    lead = "$" if name == "shell" else name
+    return [(f"{lead} ", palette.accent + BOLD), (one_line(subject, 400), palette.text)]
+
+
+@dataclass(frozen=True, slots=True)
+class Painter:
+    """Lays out one entry. What is long is cut short, unless the user has unfolded it."""
+
+    session: Session
+    width: int
+    palette: Palette
+    unfolded: bool
+
+    def item(self, item: Item) -> Sequence[Strip]:
+        """An item, as it stands now."""
+        gap = [BLANK] if item.kind in (Kind.USER, Kind.ASSISTANT) else []
+        if not self.session.context.effective_state(item).whole and not self.unfolded:
+            return [*gap, self._one_line(item)]
+        match item.kind:
+            case Kind.USER:
+                head = self._heading(item, [("you", self.palette.user + BOLD)])
+                return chain([*gap, head], self._text(item.text, _MESSAGE_LINES))
+            case Kind.ASSISTANT:
+                return chain(gap, *self._turn(item))
+            case Kind.RESULT:
+                return self._result(item)
+            case _ if self.unfolded or item.label == OWN_COMMAND_LABEL:
+                name = [(item.label, kind_style(item.kind, self.palette))]
+                text = item.text or "\n".join(map(readable, item.content))
+                return chain([self._heading(item, name)], self._text(text, _MESSAGE_LINES))
+            case _:
+                return [self._one_line(item)]
+
+    def edit(self, event: Edited) -> Sequence[Strip]:
+        """Who did what and why, with each revision as a diff."""
+        context, palette = self.session.context, self.palette
+        style = palette.user if event.by is Actor.USER else palette.model
+        reason = f": {one_line(event.reason, 300)}" if event.reason else ""
+        spans = [(f"✎ {who(event.by)} {deed(context, event)}", style), (reason, palette.muted)]
+        diffs = [
+            indent(self._cut(render_word_diff(r.was, r.now, self.width - 2, palette)), "  ")
+            for r in rewordings(context, event)[:_MOST_REWORDINGS]
+        ]
+        return chain(wrap_spans(spans, self.width), *diffs)
+
+    def _standing(self, item: Item) -> Spans:
+        said = remarks(self.session.context, item, {}, Actor.USER)
+        said += ["pinned"] * (item.state is State.PINNED and item.kind is not Kind.SYSTEM)
+        said += ["revised"] * (item.version > 1)
+        mark, style = sign(self.session.context, item, self.palette)
+        text = " · ".join(remark.partition(":")[0] for remark in said)
+        return [(f"{mark} {text} ", style)] if mark != "·" and said else _plain(text, self.palette)
+
+    def _heading(self, item: Item, name: Spans) -> Strip:
+        spans = [(f"#{item.id} ", self.palette.muted), *name, (" ", self.palette.muted)]
+        return row([*spans, *self._standing(item)], self.width)
+
+    def _one_line(self, item: Item) -> Strip:
+        context, palette = self.session.context, self.palette
+        dropped = context.effective_state(item) is State.DROPPED
+        about = item.label if item.path and not item.entry.result else gist(context, item, 200)
+        spans = [
+            (f"#{item.id} ", palette.muted),
+            (f"{short_name(item)} ", kind_style(item.kind, palette)),
+            *self._standing(item),
+            (about, palette.faint + STRUCK if dropped else palette.muted),
+        ]
+        return row(spans, self.width)
+
+    def _turn(self, item: Item) -> list[Sequence[Strip]]:
+        palette, reasoning = self.palette, reasoning_of(item.content)
+        name: Spans = [("model", palette.model + BOLD)]
+        if reasoning:
+            seconds = item.entry.turn.thought_seconds if item.entry.turn else None
+            took = f" for {seconds:.0f} s" if seconds and seconds >= 1 else ""
+            size = counted(self.session.meter.counter.text(reasoning), "token")
+            name.append((f" {'▾' if self.unfolded else '▸'} thought{took} · {size}", palette.muted))
+        elif any(isinstance(block, Reasoning) for block in item.content):
+            name.append((f" {REASONING_WITHHELD}", palette.muted))
+        parts: list[Sequence[Strip]] = [[self._heading(item, name)]]
+        if reasoning and self.unfolded:
+            thought = wrap_spans([(reasoning, palette.muted + ITALIC)], self.width - 2)
+            parts.append(indent(thought, "│ ", palette.faint))
+        if item.text.strip():
+            parts.append(render_markdown(item.text, self.width, palette))
+        return parts
+
+    def _result(self, item: Item) -> Sequence[Strip]:
+        palette, result = self.palette, item.entry.result
+        call, failed = self.session.context.call_of(item), bool(result and result.failed)
+        summary = one_line(result.summary, self.width // 3) if result else ""
+        right = [
+            *self._standing(item),
+            (summary, palette.error if failed else palette.muted),
+            (f"{' · ' * bool(summary)}#{item.id}", palette.muted),
+        ]
+        left = call_spans(item.label, call_subject(call) if call else "", palette)
+        head = [spread(left, right, self.width)]
+        if result and result.change and item.version == 1:
+            diff = render_diff(result.change.diff, self.width - 2, palette)
+            return chain(head, indent(self._cut(diff), "  "))
+        if self.unfolded:
+            pictures = [readable(block) for block in item.content if isinstance(block, Image)]
+            body = wrap_spans([("\n".join([item.text, *pictures]), palette.muted)], self.width - 2)
+            return chain(head, indent(body, "  "))
+        if item.label in _QUIET_TOOLS and not failed:
+            return head
+        if failed and item.label != "shell":
+            reason = wrap(one_line(item.text, 400), self.width - 2, palette.muted)
+            return [*head, *indent(reason[:_OUTPUT_LINES], "  ")]
+        lines = [line for line in item.text.splitlines() if line.strip() not in ("", summary)]
+        tail = [row([(f"  {line}", palette.muted)], self.width) for line in lines[-_OUTPUT_LINES:]]
+        above = len(lines) - len(tail)
+        return [*head, *([self._more(f"{counted(above, 'line')} above")] if above else []), *tail]
+
+    def _text(self, text: str, most: int) -> Sequence[Strip]:
+        shown = text if self.unfolded else text[:_LONGEST_MESSAGE]
+        return self._cut(wrap_spans([(shown, self.palette.text)], self.width), most)
+
+    def _cut(self, lines: Sequence[Strip], most: int = _DIFF_LINES) -> Sequence[Strip]:
+        if self.unfolded:
+            return lines
+        first = list(islice(lines, most + 1))
+        return first if len(first) <= most else [*first[:most], self._more("more")]
+
+    def _more(self, what: str) -> Strip:
+        return row([(f"  … {what}", self.palette.faint)], self.width)
+
+
+def _plain(text: str, palette: Palette) -> Spans:
+    return [(f"{text} ", palette.warning)] if text else []

@@ -1,0 +1,85 @@
+"""What is arriving now: a reply, a running command's output, and messages that wait."""
+
+from collections.abc import Sequence
+
+from textual.strip import Strip
+
+from kamchatka_tui.agent.signals import CallBegan, CallPrinted, Signal
+from kamchatka_tui.context.events import Added, Requested
+from kamchatka_tui.context.phrases import one_line
+from kamchatka_tui.providers.model import Delta, Retrying
+from kamchatka_tui.ui.chat.items import call_spans
+from kamchatka_tui.ui.lines.lazy import chain
+from kamchatka_tui.ui.lines.markdown import MarkdownStream
+from kamchatka_tui.ui.lines.text import BLANK, indent, row, wrap
+from kamchatka_tui.ui.looks import ITALIC
+from kamchatka_tui.ui.theme import Palette
+
+_TAIL_CHARACTERS = 1200
+_REASONING_LINES = 3
+_OUTPUT_LINES = 8
+
+
+class Live:
+    """Only the tails of reasoning and output are kept here. The items will have all of them."""
+
+    def __init__(self) -> None:
+        self.edition = 0
+        """Counts the times that this has been shown anew."""
+        self.waiting: Sequence[str] = ()
+        self.clear()
+
+    def clear(self) -> None:
+        """Nothing is arriving any more."""
+        self._asked = False
+        self._reasoning = self._output = self._retry = ""
+        self._words: MarkdownStream | None = None
+        self._calls: list[str] = []
+        self._running: CallBegan | None = None
+
+    def hear(self, signal: Signal) -> bool:
+        """Take in a signal. True if it changes what is shown."""
+        match signal:
+            case Delta(kind="reasoning"):
+                self._reasoning = (self._reasoning + signal.text)[-_TAIL_CHARACTERS:]
+            case Delta(kind="text"):
+                self._words = self._words or MarkdownStream()
+                self._words.feed(signal.text)
+            case Delta():
+                self._calls.append(signal.text)
+            case Retrying():
+                self._retry = f"{signal.why} Trying again in {signal.seconds:.0f} s; escape stops."
+            case Requested():
+                self.clear()
+                self._asked = True
+            case CallBegan():
+                self._running, self._output = signal, ""
+            case CallPrinted():
+                self._output = (self._output + signal.text)[-_TAIL_CHARACTERS:]
+            case Added(item=entry) if entry.turn or entry.result:
+                self.clear()
+            case _:
+                return False
+        return True
+
+    def lines(self, width: int, palette: Palette) -> Sequence[Strip]:
+        """All that is arriving."""
+        head: list[Strip] = []
+        if self._asked:
+            begun = self._reasoning or self._words or self._calls
+            doing = "writing" if self._words or self._calls else "thinking" if begun else "waiting"
+            head = [BLANK, row([(f"{doing}…", palette.model)], width)]
+            if self._retry and not begun:
+                head += wrap(self._retry, width, palette.warning)
+        if self._reasoning and not self._words:
+            thought = wrap(" ".join(self._reasoning.split()), width - 2, palette.muted + ITALIC)
+            head += indent(thought[-_REASONING_LINES:], "│ ", palette.faint)
+        tail = [row(call_spans(name, "…", palette), width) for name in self._calls]
+        if self._running:
+            tail.append(row(call_spans(self._running.name, self._running.subject, palette), width))
+            printed = self._output.rstrip("\n").split("\n")[-_OUTPUT_LINES:] if self._output else []
+            tail += [row([(f"  {line}", palette.muted)], width) for line in printed]
+        for message in self.waiting:
+            spans = [("waiting to be sent: ", palette.user), (one_line(message), palette.muted)]
+            tail.append(row(spans, width))
+        return chain(head, self._words.lines(width, palette) if self._words else (), tail)

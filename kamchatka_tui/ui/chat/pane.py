@@ -1,0 +1,135 @@
+"""The conversation, as it happens and as it has been edited since."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import ClassVar
+
+from textual.binding import BindingType
+from textual.strip import Strip
+
+from kamchatka_tui.agent.signals import SessionOpened, Signal, StatusChanged
+from kamchatka_tui.context.events import Added, Edited, FilesChecked, Noticed
+from kamchatka_tui.context.items import Actor
+from kamchatka_tui.context.staleness import staleness
+from kamchatka_tui.ui import keys
+from kamchatka_tui.ui.bench import Bench
+from kamchatka_tui.ui.chat.feed import ChatRow, Deed, Feed, Remark, Tone
+from kamchatka_tui.ui.chat.items import Painter
+from kamchatka_tui.ui.later import Later
+from kamchatka_tui.ui.lines.lazy import chain
+from kamchatka_tui.ui.lines.text import BLANK, indent, wrap_spans
+from kamchatka_tui.ui.lines.view import CursorLook
+from kamchatka_tui.ui.panes.items import ItemPane
+from kamchatka_tui.ui.readout import Hints
+from kamchatka_tui.views.events import edit_in_full
+
+_SECONDS_A_FRAME = 1 / 15
+
+
+class ChatPane(ItemPane[ChatRow]):
+    """A stream is drawn a few times a second, however fast its pieces come."""
+
+    BINDINGS: ClassVar[list[BindingType]] = keys.bindings(keys.CHAT)
+    cursor_look = CursorLook.BAR
+
+    def __init__(self, bench: Bench) -> None:
+        super().__init__(bench, "chat")
+        self._feed = Feed(bench.session.events)
+        self._unfolded: set[ChatRow] = set()
+        self._drawing = Later(self, _SECONDS_A_FRAME, self._draw_live)
+
+    def key_hints(self) -> Hints:
+        """Reading first."""
+        return self.bench.keymap.hints(keys.CHAT, keys.PANE[:4], keys.ITEMS)
+
+    def all_rows(self) -> Sequence[ChatRow]:
+        """Items, edits and remarks."""
+        return self._feed.rows
+
+    def place_of(self, number: int) -> int | None:
+        """Where an item came in."""
+        return self._feed.places.get(number)
+
+    def selection(self) -> Callable[[], Sequence[ChatRow]] | None:
+        """The items that the filter finds."""
+        return self.matching() if self.filter.strip() else None
+
+    def remark(self, tone: Tone, text: str) -> None:
+        """Say something that is not logged, and that the model never sees."""
+        self._feed.add(Remark(tone, text))
+        self.rows_changed()
+
+    def hear(self, signal: Signal) -> None:
+        """Show each item, edit and notice, and each piece of what is arriving."""
+        live, runtime = self._feed.live, self.bench.desk.runtime
+        if live.hear(signal):
+            self._drawing.soon()
+        if isinstance(signal, SessionOpened):
+            self._feed = Feed(runtime.session.events)
+            self._unfolded.clear()
+            self.start_over()
+        elif isinstance(signal, Added | Edited | Noticed | FilesChecked):
+            live.edition += 1
+            self._feed.take(signal)
+            self.rows_changed()
+        elif isinstance(signal, StatusChanged):
+            live.waiting = tuple(self.bench.desk.agent.waiting) if runtime.activity else ()
+            if not runtime.activity:
+                live.clear()
+            self._drawing.soon()
+
+    def action_unfold(self) -> None:
+        """Show all of the entry under the cursor, or fold it again."""
+        if (row := self.row) is not None:
+            self._unfolded ^= {row}
+            self.entries_changed()
+
+    def entry_key(self, index: int) -> Hashable:
+        """All that decides how the row looks."""
+        row, context = self.rows[index], self.bench.session.context
+        if isinstance(row, int):
+            item = context[row]
+            stale = staleness(context, item)
+            return item, context.effective_state(item), stale, row in self._unfolded
+        if isinstance(row, Deed | Remark):
+            return context, row, row in self._unfolded
+        return row, row.edition
+
+    def render_entry(self, index: int, width: int) -> Sequence[Strip]:
+        """One item, edit or remark."""
+        row, session = self.rows[index], self.bench.session
+        painter = Painter(session, width, self.palette, row in self._unfolded)
+        if isinstance(row, int):
+            return painter.item(session.context[row])
+        if isinstance(row, Deed):
+            return painter.edit(self._edit_at(row))
+        if isinstance(row, Remark):
+            return self._remark_lines(row, width)
+        return row.lines(width, self.palette)
+
+    def entry_source(self, index: int) -> str:
+        """An item's text, or an edit or a remark in words."""
+        row, context = self.rows[index], self.bench.session.context
+        if isinstance(row, int):
+            return self.source_of(context[row])
+        if isinstance(row, Deed):
+            return edit_in_full(context, self._edit_at(row), Actor.USER)
+        return row.text if isinstance(row, Remark) else ""
+
+    def _edit_at(self, row: Deed) -> Edited:
+        return self.bench.session.context.history.steps[row.seq].event
+
+    def _remark_lines(self, remark: Remark, width: int) -> Sequence[Strip]:
+        palette = self.palette
+        gutter, edge, style = {
+            "info": ("│ ", palette.faint, palette.muted),
+            "warning": ("! ", palette.warning, palette.warning),
+            "error": ("! ", palette.error, palette.error),
+            "tour": ("┃ ", palette.success, palette.text),
+        }[remark.tone]
+        first, *rest = wrap_spans([(remark.text, style)], width - len(gutter))
+        under = gutter.replace("!", " ")
+        return chain([BLANK], indent([first], gutter, edge), indent(rest, under, edge))
+
+    async def _draw_live(self) -> None:
+        self._feed.live.edition += 1
+        self.entries_changed()

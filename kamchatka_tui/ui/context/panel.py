@@ -1,0 +1,89 @@
+"""The context pane, with the budget above it and what an edit would do below it."""
+
+import asyncio
+from collections.abc import Sequence
+
+from textual.strip import Strip
+
+from kamchatka_tui.agent.signals import Signal
+from kamchatka_tui.commands.user_edit import echo_remark
+from kamchatka_tui.context.echoes import echoes_of
+from kamchatka_tui.context.events import Edited
+from kamchatka_tui.context.items import Actor
+from kamchatka_tui.ui.bench import Bench
+from kamchatka_tui.ui.context.budget_bar import budget_lines
+from kamchatka_tui.ui.context.pane import ContextPane
+from kamchatka_tui.ui.context.preview import preview
+from kamchatka_tui.ui.later import Later
+from kamchatka_tui.ui.lines.text import wrap
+from kamchatka_tui.ui.panes.frame import PaneFrame
+from kamchatka_tui.ui.panes.items import ItemPane
+from kamchatka_tui.ui.readout import Readout
+from kamchatka_tui.ui.theme import Palette
+from kamchatka_tui.views.events import deed
+
+_SECONDS_BEFORE_A_PREVIEW = 0.15
+
+
+class ContextPanel(PaneFrame):
+    """Keeps the two readouts in step with the pane and the marks."""
+
+    def __init__(self, bench: Bench) -> None:
+        self._bench = bench
+        self._list = ContextPane(bench)
+        self._budget = Readout(self._draw_budget, classes="budget")
+        self._note = Readout(self._draw_note, classes="note")
+        super().__init__(self._list, self._budget, self._list, self._note)
+        self._preview = ""
+        self._previewing = Later(self, _SECONDS_BEFORE_A_PREVIEW, self._work_out_preview)
+        bench.marks.listeners.append(self.renew_note)
+
+    def hear(self, signal: Signal) -> None:
+        """Look for what the model's edits left behind. The user's own are reported as made."""
+        if isinstance(signal, Edited) and signal.by is Actor.MODEL:
+            self._bench.attempt(lambda: self._report(signal))
+
+    def on_pane_changed(self) -> None:
+        """The totals or the matches have changed."""
+        self._budget.refresh()
+        self.renew_note()
+
+    def renew_note(self) -> None:
+        """Show the note if there is anything for it to say."""
+        marks = self._bench.marks
+        choosing = self.is_attached and isinstance(self.screen.focused, ItemPane)
+        self._note.display = bool(choosing or marks.echoes.ids or marks.marked)
+        self._note.refresh()
+        if choosing or marks.marked:
+            self._previewing.after_a_pause()
+        else:
+            self._preview = ""
+
+    async def _report(self, event: Edited) -> None:
+        session = self._bench.session
+        context = session.context.after()
+        echoes = await asyncio.to_thread(echoes_of, context, event)
+        if session is self._bench.session:
+            self._bench.marks.report(f"the model {deed(context, event)}", echoes)
+
+    async def _work_out_preview(self) -> None:
+        session, focused = self._bench.session, self.screen.focused
+        ids = (focused if isinstance(focused, ItemPane) else self._list).targets()
+        said = self._list.remarks_on(session.context[ids[0]]) if len(ids) == 1 else []
+        if ids:
+            context = session.context.after()
+            said.insert(0, await asyncio.to_thread(preview, context, ids, session.meter))
+        self._preview = " · ".join(said)
+        self._note.refresh()
+
+    def _draw_budget(self, width: int, palette: Palette) -> Sequence[Strip]:
+        return budget_lines(self._list.budget, width, palette) if self._list.budget else ()
+
+    def _draw_note(self, width: int, palette: Palette) -> Sequence[Strip]:
+        marks, lines = self._bench.marks, []
+        if marks.echoes.ids and not marks.marked:
+            key = self._bench.keymap.first("item.mark_echoes")
+            lines += wrap(f"{echo_remark(marks.echoes)} · {key} marks", width, palette.warning)
+        if marks.news:
+            return [*wrap(marks.news, width, palette.success)[: 1 if lines else None], *lines]
+        return [*wrap(self._preview, width, palette.muted), *lines]

@@ -1,0 +1,145 @@
+"""Every key. The bindings, the footer, help and the palette are all made from this table."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+from textual.binding import Binding, BindingType
+
+from kamchatka_tui.errors import UsageError
+
+
+@dataclass(frozen=True, slots=True)
+class Key:
+    """An action and its keys. `id` is its name in `[keys]`; a `hint` puts it in the footer."""
+
+    id: str
+    keys: str
+    summary: str
+    hint: str = ""
+
+    @property
+    def action(self) -> str:
+        """The name of the method that carries it out, less `action_`."""
+        return self.id.partition(".")[2]
+
+
+ANYWHERE = (
+    Key("app.next_pane", "tab", "go to the next pane"),
+    Key("app.previous_pane", "shift+tab", "go to the pane before"),
+    Key("app.context", "ctrl+o,f2", "go to the context, or back", "context"),
+    Key("app.events", "f3,ctrl+l", "go to the events, or back"),
+    Key("app.reasoning", "ctrl+t", "browse the model's past reasoning", "reasoning"),
+    Key("app.palette", "ctrl+p", "search all actions and commands", "palette"),
+    Key("app.help", "f1,ctrl+underscore", "show help", "help"),
+    Key("app.interrupt", "ctrl+c", "stop the turn; again to quit"),
+    Key("app.quit", "ctrl+q", "quit"),
+)
+PROMPT = (
+    Key("prompt.send", "enter", "send", "send"),
+    Key("prompt.new_line", "ctrl+j,shift+enter", "start a new line, as \\ then enter does"),
+    Key("prompt.previous", "up", "take back a waiting message, or recall an earlier one"),
+    Key("prompt.next", "down", "recall a later message"),
+    Key("prompt.complete", "tab", "complete a /command or an @file"),
+    Key("prompt.close_suggestions", "escape", "close the completions"),
+    Key("prompt.edit_externally", "ctrl+g", "write the message in $EDITOR"),
+)
+BESIDE_THE_PROMPT = (
+    Key("prompt.stop", "escape", "stop the turn"),
+    Key("prompt.chat_up", "pageup", "scroll the chat up"),
+    Key("prompt.chat_down", "pagedown", "scroll the chat down"),
+)
+MOVING = (
+    Key("move.cursor_down", "j,down", "go down"),
+    Key("move.cursor_up", "k,up", "go up"),
+    Key("move.page_down", "pagedown", "go down a page"),
+    Key("move.page_up", "pageup", "go up a page"),
+    Key("move.first", "g,home", "go to the start"),
+    Key("move.last", "G,end", "go to the end; after a number, as in 12G, to that item"),
+)
+PANE = (
+    Key("pane.filter", "slash", "filter by a selector, or by words", "filter"),
+    Key("pane.open", "enter", "open in full", "open"),
+    Key("pane.copy", "y", "copy the source text", "copy"),
+    Key("pane.zoom", "z", "zoom the pane, or unzoom", "zoom"),
+    Key("pane.hide_events", "H", "hide the events, or show them"),
+    Key("pane.help", "question_mark", "show help", "help"),
+    Key("pane.leave", "escape", "clear marks and filter, or go back to the prompt", "back"),
+)
+ITEMS = (
+    Key("item.pin", "p", "pin, or unpin", "pin"),
+    Key("item.drop", "d", "drop", "drop"),
+    Key("item.elide", "x", "elide", "elide"),
+    Key("item.revise", "e", "revise", "revise"),
+    Key("item.restore", "r", "restore", "restore"),
+    Key("item.undo", "u", "undo", "undo"),
+    Key("item.mark", "space", "mark, or unmark", "mark"),
+    Key("item.fold", "f", "fold into a summary", "fold"),
+    Key("item.why", "w", "find why the model said it", "why"),
+    Key("item.reasoning", "t", "read the turn's reasoning", "reasoning"),
+    Key("item.mark_range", "v", "begin or end marking a range", "range"),
+    Key("item.redo", "U", "redo"),
+    Key("item.mark_echoes", "m", "mark the items that repeat what the last edit removed"),
+    Key("item.revise_externally", "E", "revise in $EDITOR"),
+    Key("item.revise_reasoning", "R", "revise a turn's readable reasoning"),
+)
+CONTEXT = (Key("context.sort", "s", "sort by size, or by order", "sort"),)
+CHAT = (Key("chat.unfold", "o", "unfold reasoning or output, or fold it", "unfold"),)
+EVENTS = (Key("events.context_then", "c", "show the context as it was then", "context then"),)
+PAGE = (
+    Key("page.copy", "y", "copy the source text", "copy"),
+    Key("page.close", "escape,q", "close", "close"),
+)
+TURNING = (
+    Key("page.next", "n,right", "go to the next page or turn", "next"),
+    Key("page.previous", "p,left", "go to the one before", "previous"),
+)
+BROWSER = (Key("page.search", "slash", "search all the reasoning", "search"),)
+FOLLOWING = (Key("page.follow", "enter", "go to the turn, or restore the version"),)
+COMPOSER = (Key("editor.save", "ctrl+s", "save a revision or a summary", "save"),)
+
+GROUPS = {
+    "Anywhere": ANYWHERE,
+    "In the prompt": (*PROMPT, *BESIDE_THE_PROMPT),
+    "In any pane": (*MOVING, *PANE),
+    "In the context and the chat": (*ITEMS, *CONTEXT, *CHAT),
+    "In the events": EVENTS,
+    "On a page": (*TURNING, *BROWSER, *FOLLOWING, *PAGE, *COMPOSER),
+}
+
+_SPELLINGS = {"slash": "/", "question_mark": "?", "ctrl+underscore": "ctrl+/"}
+
+
+def bindings(*groups: Iterable[Key], priority: bool = True) -> list[BindingType]:
+    """Bindings for some keys. Textual runs those with priority strictly in the order typed."""
+    return [
+        Binding(key.keys, key.action, key.summary, id=key.id, priority=priority)
+        for group in groups
+        for key in group
+    ]
+
+
+class Keymap:
+    """The table as the user's `[keys]` has changed it."""
+
+    def __init__(self, rebound: Mapping[str, str]) -> None:
+        self._keys = {key.id: key for group in GROUPS.values() for key in group}
+        for name, keys in rebound.items():
+            if name not in self._keys:
+                near = get_close_matches(name, self._keys, n=1, cutoff=0)
+                raise UsageError(f'[keys]: there is no action "{name}". Did you mean "{near[0]}"?')
+            if not all(key.strip() for key in keys.split(",")):
+                raise UsageError(f'[keys]: "{name}" needs a key, as in "ctrl+k" or "f5,K".')
+        self.rebound = {name: keys.replace(" ", "") for name, keys in rebound.items()}
+
+    def all_of(self, key: Key) -> list[str]:
+        """An action's keys, as people write them."""
+        return [_SPELLINGS.get(one, one) for one in self.rebound.get(key.id, key.keys).split(",")]
+
+    def first(self, name: str) -> str:
+        """The main key of the action with this id."""
+        return self.all_of(self._keys[name])[0]
+
+    def hints(self, *groups: Iterable[Key]) -> list[tuple[str, str]]:
+        """The key and the word of each action that belongs in a footer."""
+        return [(self.first(key.id), key.hint) for group in groups for key in group if key.hint]

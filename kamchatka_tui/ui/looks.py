@@ -1,0 +1,45 @@
+"""How an item's kind and state show, the same in every pane: by sign as well as by colour."""
+
+from rich.style import Style
+
+from kamchatka_tui.context.fold import Context
+from kamchatka_tui.context.items import Item, Kind, State
+from kamchatka_tui.ui.theme import Palette
+
+BOLD = Style(bold=True)
+ITALIC = Style(italic=True)
+STRUCK = Style(strike=True)
+LEGEND = "· active   ▪ pinned   ✎ revised   … elided   ✕ dropped   ◆ has reasoning   ! stale"
+
+
+def kind_style(kind: Kind, palette: Palette) -> Style:
+    """The colour of a kind of item."""
+    return {
+        Kind.SYSTEM: palette.muted,
+        Kind.REFERENCE: palette.warning,
+        Kind.USER: palette.user,
+        Kind.ASSISTANT: palette.model,
+        Kind.RESULT: palette.accent,
+    }[kind]
+
+
+def sign(context: Context, item: Item, palette: Palette) -> tuple[str, Style]:
+    """One character for how an item stands."""
+    match context.effective_state(item):
+        case State.DROPPED:
+            return "✕", palette.error
+        case State.ELIDED:
+            return "…", palette.muted
+        case State.PINNED:
+            return "▪", palette.pinned
+        case _:
+            return ("✎", palette.success) if item.version > 1 else ("·", palette.faint)
+
+
+def short_name(item: Item) -> str:
+    """What an item is, in a word."""
+    if item.kind is Kind.REFERENCE:
+        if item.entry.note:
+            return "note"
+        return "file" if item.path else item.label
+    return {Kind.USER: "you", Kind.ASSISTANT: "model"}.get(item.kind, item.label)

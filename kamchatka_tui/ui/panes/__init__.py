@@ -1,0 +1,1 @@
+"""What the three panes have in common."""

@@ -1,0 +1,49 @@
+"""The border around a pane, with its title and its filter."""
+
+from typing import Any
+
+from textual.containers import Vertical
+from textual.content import Content
+from textual.widget import Widget
+
+from kamchatka_tui.ui.lines.text import safe
+from kamchatka_tui.ui.lines.view import LineView
+from kamchatka_tui.ui.panes.pane import Pane
+
+_ROOM_FOR_CORNERS = 8
+
+
+def set_titles(widget: Widget, title: str, subtitle: str = "") -> None:
+    """Write in a border. Textual would read a plain string as markup."""
+    for name, text in (("border_title", title), ("border_subtitle", subtitle)):
+        shown = safe(text).replace("\n", " ")
+        if Content.from_markup(getattr(widget, name) or "").plain != shown:
+            setattr(widget, name, Content(shown))
+
+
+class PaneFrame(Vertical):
+    """Holds a pane, and whatever stands above and below it."""
+
+    def __init__(self, pane: Pane[Any], *children: Widget) -> None:
+        super().__init__(*children or [pane], id=pane.name)
+        self.pane = pane
+        self._more_below = False
+
+    def on_mount(self) -> None:
+        """Write the title."""
+        self.on_pane_changed()
+
+    def on_line_view_more_below(self, event: LineView.MoreBelow) -> None:
+        """Say that more has arrived below a view that was scrolled up."""
+        self._more_below = event.more
+        self.on_pane_changed()
+
+    def on_pane_changed(self) -> None:
+        """Write the title, and the filter with its number of matches."""
+        pane = self.pane
+        below = "↓ more has arrived" if self._more_below and pane.selected is None else ""
+        if pane.filter or pane.typing:
+            found = f" · {len(pane.rows):,} found" if pane.filter and not pane.filter_error else ""
+            room = max(self.size.width - len(found) - _ROOM_FOR_CORNERS, 1)
+            below = f"/{pane.filter[-room:]}{'▏' * pane.typing}{found}"
+        set_titles(self, pane.title, below)

@@ -1,0 +1,191 @@
+"""A pane: rows that can be moved through, filtered, opened and copied."""
+
+import asyncio
+from collections.abc import Callable, Hashable, Sequence
+from typing import ClassVar, Generic, TypeVar
+
+from textual import events
+from textual.binding import BindingType
+from textual.message import Message
+
+from kamchatka_tui.agent.signals import Signal
+from kamchatka_tui.errors import SelectorError
+from kamchatka_tui.ui import keys
+from kamchatka_tui.ui.bench import Bench
+from kamchatka_tui.ui.later import Later
+from kamchatka_tui.ui.lines.view import LineView
+from kamchatka_tui.ui.readout import Hints
+from kamchatka_tui.ui.typed import retyped
+
+Row = TypeVar("Row", bound=Hashable)
+
+_SECONDS_BEFORE_FILTERING = 0.08
+
+
+class Pane(LineView, Generic[Row]):
+    """A subclass gives its rows and how to filter them. Filtering runs in a thread."""
+
+    BINDINGS: ClassVar[list[BindingType]] = keys.bindings(keys.MOVING, keys.PANE)
+    follow = True
+
+    class Changed(Message):
+        """What the pane's frame or the footer says about it is out of date."""
+
+    def __init__(self, bench: Bench, name: str) -> None:
+        super().__init__(name=name)
+        self.bench = bench
+        self.filter = ""
+        self.filter_error = ""
+        self.typing = False
+        self.selected: Sequence[Row] | None = None
+        """The rows that are shown, where those are not all of them in their own order."""
+        self.selecting = Later(self, _SECONDS_BEFORE_FILTERING, self._select)
+        bench.marks.listeners.append(self.follow_marks)
+
+    @property
+    def title(self) -> str:
+        """What the pane's frame says."""
+        return self.name or ""
+
+    def all_rows(self) -> Sequence[Row]:
+        """Every row, in order."""
+        raise NotImplementedError
+
+    def selection(self) -> Callable[[], Sequence[Row]] | None:
+        """A function that picks the rows to show and is safe in a thread. None shows all."""
+        raise NotImplementedError
+
+    def hear(self, signal: Signal) -> None:
+        """Take note of what the agent does."""
+        raise NotImplementedError
+
+    def follow_marks(self) -> None:
+        """Show the item that the user is pointing at."""
+        raise NotImplementedError
+
+    def key_hints(self) -> Hints:
+        """This pane's keys, for the footer."""
+        raise NotImplementedError
+
+    def action_open(self) -> None:
+        """Show the row under the cursor in full."""
+        raise NotImplementedError
+
+    @property
+    def rows(self) -> Sequence[Row]:
+        """The rows that are shown."""
+        return self.all_rows() if self.selected is None else self.selected
+
+    @property
+    def row(self) -> Row | None:
+        """The row under the cursor."""
+        rows, cursor = self.rows, self.cursor
+        return rows[cursor] if cursor is not None and cursor < len(rows) else None
+
+    def entry_count(self) -> int:
+        """One entry a row."""
+        return len(self.rows)
+
+    def rows_changed(self, *, added_at: int | None = None) -> None:
+        """Show that rows have changed, or that one has come in among all the rows."""
+        if self.selected is not None:
+            self.selecting.soon()
+        if added_at is None or self.selected is not None:
+            self.entries_changed()
+        else:
+            self.entries_changed(shift_at=added_at, by=1)
+
+    def start_over(self) -> None:
+        """Show all rows, at their end, with no cursor."""
+        self.filter, self.filter_error, self.typing, self.selected = "", "", False, None
+        self.move_cursor(None)
+        self.scroll_to_end()
+        self.post_message(self.Changed())
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """While a filter is being typed, every key is part of it."""
+        return not self.typing
+
+    def action_filter(self) -> None:
+        """Begin typing a filter, or go on with the one that there is."""
+        self.typing = True
+        self.post_message(self.Changed())
+
+    def action_copy(self) -> None:
+        """Copy the source text of the row under the cursor."""
+        if self.cursor is not None:
+            self.bench.copy(self.entry_source(self.cursor))
+
+    async def action_leave(self) -> None:
+        """Clear the filter, or else go back to the prompt."""
+        if self.filter:
+            self.set_filter("")
+        else:
+            await self.run_action("screen.to_prompt")
+
+    async def action_zoom(self) -> None:
+        """Give this pane the whole screen, or give it back."""
+        await self.run_action(f"screen.zoom({self.name!r})")
+
+    async def action_hide_events(self) -> None:
+        """Hide the events, or show them."""
+        await self.run_action("screen.hide_events")
+
+    async def action_help(self) -> None:
+        """Show help."""
+        await self.run_action("screen.help")
+
+    def set_filter(self, text: str) -> None:
+        """Filter by this from now on."""
+        self.filter = text
+        self.selecting.after_a_pause()
+        self.post_message(self.Changed())
+
+    def on_line_view_opened(self) -> None:
+        """A double click opens."""
+        self.action_open()
+
+    async def _on_key(self, event: events.Key) -> None:
+        if not self.typing:
+            # It was typed just after the filter, before the bindings were back in force.
+            active = self.screen.active_bindings.get(event.key)
+            if active and active.node is self:
+                event.stop()
+                await self.run_action(active.binding.action)
+            return
+        event.stop()
+        if (text := retyped(self.filter, event)) is not None:
+            self.set_filter(text)
+        elif event.key in ("enter", "escape", "up", "down"):
+            self.typing = False
+            self.set_filter("" if event.key == "escape" else self.filter.strip())
+
+    def _on_paste(self, event: events.Paste) -> None:
+        if self.typing:
+            self.set_filter(retyped(self.filter, event) or "")
+
+    def _on_blur(self, event: events.Blur) -> None:
+        if self.typing and self.app.app_focus:
+            self.typing = False
+            self.post_message(self.Changed())
+
+    async def _select(self) -> None:
+        session, self.filter_error = self.bench.session, ""
+        try:
+            select = self.selection()
+            selected = await asyncio.to_thread(select) if select else None
+        except SelectorError as error:
+            selected, self.filter_error = [], str(error)
+        self.empty_text = self.filter_error or "Nothing matches."
+        if session is self.bench.session and selected != self.selected:
+            row, self.selected = self.row, selected
+            rows = self.rows
+            if row is not None and row in rows:
+                self.move_cursor(rows.index(row))
+            elif selected is None:
+                self.move_cursor(None)
+                self.scroll_to_end()
+            else:
+                self.move_cursor(0 if rows else None)
+        self.entries_changed()
+        self.post_message(self.Changed())

@@ -1,0 +1,60 @@
+"""A few lines that are only read, and the shapes that several of them share."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from rich.cells import cell_len
+from rich.style import Style
+from textual.geometry import Region
+from textual.strip import Strip
+from textual.widget import Widget
+
+from kamchatka_tui.ui.lines.text import row
+from kamchatka_tui.ui.theme import Palette, palette_for
+
+Spans = list[tuple[str, Style]]
+Hints = Sequence[tuple[str, str]]
+Render = Callable[[int, Palette], Sequence[Strip]]
+
+
+class Readout(Widget):
+    """Draws whatever its function gives, and no more than its height holds."""
+
+    ALLOW_SELECT = False
+
+    def __init__(self, draw: Render, *, classes: str | None = None) -> None:
+        super().__init__(classes=classes)
+        self._draw = draw
+        self._lines: Sequence[Strip] = ()
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """Paint, asking the function once."""
+        self._lines = self._draw(max(self.size.width, 1), palette_for(self.app.current_theme))
+        return super().render_lines(crop)
+
+    def render_line(self, y: int) -> Strip:
+        """One row."""
+        line = self._lines[y] if y < len(self._lines) else Strip([])
+        return line.adjust_cell_length(self.size.width).apply_style(self.visual_style.rich_style)
+
+
+def width_of(spans: Iterable[tuple[str, Style]]) -> int:
+    """How many cells some spans take."""
+    return sum(cell_len(text) for text, _ in spans)
+
+
+def spread(left: Spans, right: Spans, width: int) -> Strip:
+    """One line with something at each end. The left gives way."""
+    room = max(width - width_of(right) - bool(right), 0)
+    head = row(left, room).adjust_cell_length(max(width - width_of(right), 0), Style())
+    return Strip.join([head, row(right, width)])
+
+
+def hint_spans(hints: Hints, width: int, palette: Palette) -> Spans:
+    """As many keys as fit, each with its word. The last is always kept."""
+    fitting = list(hints)
+    while fitting[1:] and sum(len(key) + len(word) + 3 for key, word in fitting) - 2 > width:
+        del fitting[-2]
+    spans: Spans = []
+    for key, word in fitting:
+        spans += [("  " * bool(spans) + key, palette.accent), (f" {word}", palette.muted)]
+    return spans

@@ -1,0 +1,49 @@
+"""A plan whose rows can be unticked before it is carried out."""
+
+from collections.abc import Iterable, Sequence
+from typing import ClassVar
+
+from textual.binding import Binding, BindingType
+from textual.widget import Widget
+
+from kamchatka_tui.commands.frontend import Choice
+from kamchatka_tui.ui.bench import Bench
+from kamchatka_tui.ui.readout import Hints
+from kamchatka_tui.ui.screens.choices import ChoiceList
+from kamchatka_tui.ui.screens.dialog import Reader
+
+
+class Checklist(Reader[list[int]]):
+    """Its result is the places of the rows that are still ticked."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("space", "tick", "spare", priority=True),
+        Binding("enter", "go_ahead", "go ahead", priority=True),
+    ]
+
+    def __init__(self, bench: Bench, title: str, choices: Sequence[Choice]) -> None:
+        super().__init__(bench, title, small=True)
+        self._ticked = set(range(len(choices)))
+        self._list = ChoiceList(choices, lambda place: "[x] " if place in self._ticked else "[ ] ")
+
+    def body(self) -> Iterable[Widget]:
+        """The list."""
+        yield self._list
+
+    def key_hints(self) -> Hints:
+        """Sparing, agreeing and cancelling."""
+        return [("↑↓", "move"), ("space", "spare"), ("enter", "go ahead"), ("escape", "cancel")]
+
+    def action_tick(self) -> None:
+        """Untick the row or tick it again, and go on to the next."""
+        if self._list.chosen is not None:
+            self._ticked ^= {self._list.chosen}
+            self._list.action_cursor_down()
+
+    def action_copy(self) -> None:
+        """Copy the plan."""
+        self.bench.copy("\n".join(f"{one.label} {one.detail}" for one in self._list.choices))
+
+    def action_go_ahead(self) -> None:
+        """Close with what is ticked."""
+        self.finish(sorted(self._ticked))

@@ -1,0 +1,136 @@
+"""Rewriting an item, or a summary's draft."""
+
+import asyncio
+from collections.abc import Iterable
+from typing import ClassVar
+
+from rich.text import Text
+from textual.binding import Binding, BindingType
+from textual.widget import Widget
+from textual.widgets import TextArea
+
+from kamchatka_tui.commands.frontend import Passage
+from kamchatka_tui.commands.user_edit import make_edit
+from kamchatka_tui.context.edits import Part, Revise
+from kamchatka_tui.context.items import Item, Kind
+from kamchatka_tui.context.planning import text_of
+from kamchatka_tui.errors import ConflictError, KamchatkaError, UsageError
+from kamchatka_tui.ui import keys
+from kamchatka_tui.ui.bench import Bench
+from kamchatka_tui.ui.external_editor import edit_externally
+from kamchatka_tui.ui.later import Later
+from kamchatka_tui.ui.lines.document import Document
+from kamchatka_tui.ui.panes.frame import set_titles
+from kamchatka_tui.ui.readout import Hints
+from kamchatka_tui.ui.screens.dialog import Dialog
+from kamchatka_tui.ui.screens.passages import section
+
+_SECONDS_BEFORE_COUNTING = 0.1
+_CONTROLS = dict.fromkeys(
+    [*range(9), *range(10, 32), *range(127, 160)], "\N{REPLACEMENT CHARACTER}"
+)
+
+
+async def revise(bench: Bench, item: Item, part: Part, *, externally: bool) -> None:
+    """Let the user rewrite an item. If saving fails, the editor comes back with their text."""
+    if part == "reasoning" and item.kind is not Kind.ASSISTANT:
+        raise UsageError(f"#{item.id} is not one of the model's turns, so it has no reasoning.")
+    title = f"revise #{item.id}" if part == "text" else f"revise the reasoning of #{item.id}"
+    was, base, theirs = text_of(item, part), item.version, None
+    if externally:
+        text = await edit_externally(bench.app, was)
+    else:
+        text = await bench.app.push_screen_wait(Composer(bench, title, was))
+    while text is not None and text != was:
+        try:
+            if await make_edit(bench.desk, Revise(item.id, text, part, base), previewed=True):
+                bench.marks.mark(bench.marks.marked - {item.id})
+                return
+        except ConflictError as conflict:
+            was = theirs = conflict.theirs
+            base = bench.session.context[item.id].version
+        except KamchatkaError as error:
+            bench.toast(str(error), failed=True)
+        text = await bench.app.push_screen_wait(
+            Composer(bench, title, text, was=was, theirs=theirs)
+        )
+
+
+class _Editor(TextArea):
+    def get_line(self, line_index: int) -> Text:
+        """A line whose control characters stay in the text, but never reach the terminal."""
+        return Text(self.document[line_index].translate(_CONTROLS), end="", no_wrap=True)
+
+
+class Composer(Dialog[str]):
+    """An editor with the change in tokens. `theirs` is a text that was saved meanwhile."""
+
+    AUTO_FOCUS = "TextArea"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *keys.bindings(keys.COMPOSER, priority=False),
+        Binding("escape", "close", "cancel"),
+    ]
+
+    def __init__(
+        self,
+        bench: Bench,
+        title: str,
+        draft: str,
+        *,
+        was: str | None = None,
+        theirs: str | None = None,
+    ) -> None:
+        super().__init__(bench, title, small=theirs is None)
+        self._heading = title
+        self._was = draft if was is None else was
+        self._theirs = theirs
+        self._editor = _Editor(draft, soft_wrap=True, highlight_cursor_line=False)
+        self._editor.cursor_blink = False
+        self._at_first = self._editor.text
+        self._warned_at: str | None = None
+        self._counting = Later(self, _SECONDS_BEFORE_COUNTING, self._count)
+
+    def body(self) -> Iterable[Widget]:
+        """The other text, if there was a conflict, over the user's own."""
+        if self._theirs is not None:
+            heading = (
+                "It was changed to this meanwhile. Yours is below; saving keeps both versions."
+            )
+            document = Document()
+            document.show([section(Passage(self._theirs, heading))])
+            yield document
+        yield self._editor
+
+    def key_hints(self) -> Hints:
+        """Saving and cancelling."""
+        return [*self.bench.keymap.hints(keys.COMPOSER), ("f7", "select all"), ("escape", "cancel")]
+
+    def on_mount(self) -> None:
+        """Begin at the end of a short text."""
+        if self._editor.document.line_count == 1:
+            self._editor.move_cursor(self._editor.document.end)
+        self._counting.soon()
+
+    def on_text_area_changed(self) -> None:
+        """Count again."""
+        self._counting.soon()
+
+    def action_save(self) -> None:
+        """Close with the text."""
+        self.finish(self._editor.text)
+
+    def action_close(self) -> None:
+        """Close, but only at the second asking if that would throw writing away."""
+        text = self._editor.text
+        if text in (self._was, self._warned_at) or (text == self._at_first and not self._theirs):
+            super().action_close()
+        else:
+            self._warned_at = text
+            self.bench.toast("Press escape again to throw your changes away.")
+
+    async def _count(self) -> None:
+        count, text = self.bench.session.meter.counter.text, self._editor.text
+        before, after = await asyncio.to_thread(lambda: (count(self._was), count(text)))
+        set_titles(
+            self.frame, self._heading, f"{before:,} → {after:,} tokens ({after - before:+,})"
+        )

@@ -1,0 +1,101 @@
+"""The frame that every dialog has: a title, a body and a line of keys."""
+
+from collections.abc import Callable, Iterable
+from typing import ClassVar, TypeVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Vertical
+from textual.screen import ModalScreen
+from textual.widget import Widget
+
+from kamchatka_tui.ui import keys
+from kamchatka_tui.ui.bench import Bench
+from kamchatka_tui.ui.lines.text import row
+from kamchatka_tui.ui.lines.view import LineView
+from kamchatka_tui.ui.panes.frame import set_titles
+from kamchatka_tui.ui.readout import Hints, Readout, hint_spans
+
+_Result = TypeVar("_Result")
+
+
+class Dialog(ModalScreen[_Result | None]):
+    """Closing it without an answer gives None."""
+
+    def __init__(self, bench: Bench, title: str, *, small: bool = False) -> None:
+        super().__init__(classes="-small" if small else None)
+        self.bench = bench
+        self.frame = Vertical(classes="dialog")
+        self.hint_line = Readout(
+            lambda width, palette: [row(hint_spans(self.key_hints(), width, palette), width)],
+            classes="hints",
+        )
+        set_titles(self.frame, title)
+        self._finished = False
+
+    def body(self) -> Iterable[Widget]:
+        """What the frame holds."""
+        raise NotImplementedError
+
+    def key_hints(self) -> Hints:
+        """The keys that work here."""
+        raise NotImplementedError
+
+    def compose(self) -> ComposeResult:
+        """The body over the keys."""
+        with self.frame:
+            yield from self.body()
+            yield self.hint_line
+
+    def finish(self, result: _Result | None) -> None:
+        """Close with a result. Of several keys that each would, only the first counts."""
+        if not self._finished:
+            self._finished = True
+            self.dismiss(result)
+
+    def action_close(self) -> None:
+        """Close with no result."""
+        self.finish(None)
+
+    def on_text_selected(self) -> None:
+        """Copy what the mouse has selected."""
+        if text := self.get_selected_text():
+            self.bench.copy(text)
+
+
+class Reader(Dialog[_Result]):
+    """A dialog whose keys move through its views."""
+
+    BINDINGS: ClassVar[list[BindingType]] = keys.bindings(keys.MOVING, keys.PAGE)
+
+    def views(self) -> Iterable[LineView]:
+        """The views that the keys move."""
+        return self.query(LineView)
+
+    def action_cursor_down(self) -> None:
+        """Go down."""
+        self._move(LineView.action_cursor_down)
+
+    def action_cursor_up(self) -> None:
+        """Go up."""
+        self._move(LineView.action_cursor_up)
+
+    def action_page_down(self) -> None:
+        """Go down a page."""
+        self._move(LineView.action_page_down)
+
+    def action_page_up(self) -> None:
+        """Go up a page."""
+        self._move(LineView.action_page_up)
+
+    def action_first(self) -> None:
+        """Go to the start."""
+        self._move(LineView.action_first)
+
+    def action_last(self) -> None:
+        """Go to the end."""
+        self._move(LineView.action_last)
+
+    def _move(self, move: Callable[[LineView], None]) -> None:
+        for view in self.views():
+            move(view)

@@ -1,0 +1,68 @@
+"""A command's long result."""
+
+from collections.abc import Iterable
+from typing import ClassVar
+
+from textual.binding import BindingType
+from textual.widget import Widget
+
+from kamchatka_tui.commands.frontend import Page
+from kamchatka_tui.ui import keys
+from kamchatka_tui.ui.bench import Bench
+from kamchatka_tui.ui.lines.document import Document
+from kamchatka_tui.ui.readout import Hints
+from kamchatka_tui.ui.screens.dialog import Reader
+from kamchatka_tui.ui.screens.passages import ChoosingDocument, section
+from kamchatka_tui.ui.screens.reasoning import browse_reasoning
+
+
+async def show_page(bench: Bench, page: Page) -> None:
+    """Show a page until it is closed."""
+    await bench.app.push_screen_wait(PageScreen(bench, page))
+
+
+class PageScreen(Reader[None]):
+    """Where passages came from turns, a cursor picks one, and leads to its turn's reasoning."""
+
+    BINDINGS: ClassVar[list[BindingType]] = keys.bindings(keys.FOLLOWING)
+
+    def __init__(self, bench: Bench, page: Page) -> None:
+        super().__init__(bench, page.title)
+        self._page = page
+        self._leads = any(passage.turn for passage in page.passages)
+        self._document = ChoosingDocument() if self._leads else Document()
+
+    def body(self) -> Iterable[Widget]:
+        """The document."""
+        yield self._document
+
+    def key_hints(self) -> Hints:
+        """Moving, following and closing."""
+        keymap = self.bench.keymap
+        follow = [(keymap.first("page.follow"), "its turn and reasoning")] if self._leads else []
+        return [("↑↓", "move"), *follow, *keymap.hints(keys.PAGE)]
+
+    def on_mount(self) -> None:
+        """Lay the page out."""
+        self._document.show(map(section, self._page.passages))
+        if self._leads:
+            self._document.move_cursor(0)
+
+    def action_copy(self) -> None:
+        """Copy the passage under the cursor, or all of them."""
+        cursor = self._document.cursor
+        self.bench.copy(self._page.text if cursor is None else self._page.passages[cursor].text)
+
+    def action_follow(self) -> None:
+        """Go to the passage's turn. On a page that leads nowhere, close."""
+        cursor = self._document.cursor
+        if cursor is None or (turn := self._page.passages[cursor].turn) is None:
+            self.action_close()
+            return
+        self.bench.marks.point_at(turn)
+
+        async def follow() -> None:
+            if await browse_reasoning(self.bench, turn):
+                self.action_close()
+
+        self.bench.attempt(follow)

@@ -1,0 +1,91 @@
+"""Picking one row from a list that typing narrows."""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+
+from textual import events
+from textual.strip import Strip
+from textual.widget import Widget
+
+from kamchatka_tui.commands.frontend import Choice
+from kamchatka_tui.ui.bench import Bench
+from kamchatka_tui.ui.later import Later
+from kamchatka_tui.ui.lines.text import row
+from kamchatka_tui.ui.readout import Hints, Readout
+from kamchatka_tui.ui.screens.choices import ChoiceList
+from kamchatka_tui.ui.screens.dialog import Dialog
+from kamchatka_tui.ui.theme import Palette
+from kamchatka_tui.ui.typed import retyped
+
+_SECONDS_BEFORE_SEARCHING = 0.05
+
+
+class Picker(Dialog[int]):
+    """Its result is the place of the row that was picked."""
+
+    def __init__(self, bench: Bench, title: str, choices: Sequence[Choice]) -> None:
+        super().__init__(bench, title, small=True)
+        self._words = ""
+        self._line = Readout(self._draw_line, classes="heading")
+        self._list = ChoiceList(choices)
+        self._searching = Later(self, _SECONDS_BEFORE_SEARCHING, self._search)
+
+    def body(self) -> Iterable[Widget]:
+        """What has been typed, over the list."""
+        return self._line, self._list
+
+    def key_hints(self) -> Hints:
+        """Choosing and cancelling."""
+        return [("↑↓", "move"), ("enter", "choose"), ("escape", "cancel")]
+
+    async def on_key(self, event: events.Key) -> None:
+        """Move, choose, cancel or type."""
+        moves = {
+            "up": self._list.action_cursor_up,
+            "down": self._list.action_cursor_down,
+            "pageup": self._list.action_page_up,
+            "pagedown": self._list.action_page_down,
+            "enter": self.on_line_view_opened,
+            "escape": self.action_close,
+        }
+        if event.key in moves:
+            await self._searching.now()
+            moves[event.key]()
+        else:
+            self.on_paste(event)
+
+    def on_paste(self, event: events.Key | events.Paste) -> None:
+        """Add to what has been typed."""
+        if (words := retyped(self._words, event)) is not None:
+            self._words = words
+            self._line.refresh()
+            self._searching.after_a_pause()
+
+    def on_line_view_opened(self) -> None:
+        """Choose the row under the cursor."""
+        if self._list.chosen is not None:
+            self.finish(self._list.chosen)
+
+    async def _search(self) -> None:
+        self._list.shown = await asyncio.to_thread(_found, self._list.choices, self._words)
+        self._list.move_cursor(0 if self._list.shown else None)
+
+    def _draw_line(self, width: int, palette: Palette) -> Sequence[Strip]:
+        hint = "" if self._words else "type to search"
+        spans = [("❯ ", palette.accent), (self._words, palette.text), ("▏", palette.accent)]
+        return [row([*spans, (hint, palette.faint)], width)]
+
+
+def _found(choices: Sequence[Choice], words: str) -> list[int]:
+    """Rows that begin with the words, then those that show them, then those that hold them."""
+    sought = words.casefold().strip()
+
+    def rank(choice: Choice) -> int | None:
+        if choice.label.casefold().startswith(sought):
+            return 0
+        if all(word in f"{choice.label} {choice.detail}".casefold() for word in sought.split()):
+            return 1
+        return 2 if choice.holds and choice.holds(words) else None
+
+    ranks = ((rank(choice), place) for place, choice in enumerate(choices))
+    return [place for _, place in sorted((r, place) for r, place in ranks if r is not None)]

@@ -1,0 +1,77 @@
+"""The last line of the screen: how things stand, and the keys for where the user is."""
+
+from collections.abc import Callable, Sequence
+
+from textual.strip import Strip
+
+from kamchatka_tui.agent.signals import Progress, SessionOpened, Signal, StatusChanged
+from kamchatka_tui.context.events import ModelChanged, Probed, Replied
+from kamchatka_tui.context.tokens import ESTIMATE
+from kamchatka_tui.tools.permissions import Mode
+from kamchatka_tui.ui.bench import Bench
+from kamchatka_tui.ui.later import Later
+from kamchatka_tui.ui.lines.text import row
+from kamchatka_tui.ui.readout import Hints, Readout, Spans, hint_spans, spread, width_of
+from kamchatka_tui.ui.theme import Palette
+
+_PROGRESS_CELLS = 10
+_SECONDS_A_FRAME = 0.05
+
+
+class StatusLine(Readout):
+    """One row on a wide screen, and two on a narrow one. It shows no guess as a fact."""
+
+    def __init__(self, bench: Bench, hints: Callable[[], Hints]) -> None:
+        super().__init__(self._draw_rows)
+        self._bench = bench
+        self._hints = hints
+        self._progress: Progress | None = None
+        self._drawing = Later(self, _SECONDS_A_FRAME, self._redraw)
+
+    def hear(self, signal: Signal) -> None:
+        """Show what has changed."""
+        if isinstance(signal, Progress):
+            self._progress = signal if signal.running else None
+        if isinstance(
+            signal, Progress | StatusChanged | SessionOpened | ModelChanged | Replied | Probed
+        ):
+            self._drawing.soon()
+
+    async def _redraw(self) -> None:
+        self.refresh()
+
+    def _draw_rows(self, width: int, palette: Palette) -> Sequence[Strip]:
+        spans: Spans = []
+        for fact in self._facts(palette):
+            spans += [(" · ", palette.faint), fact] if spans else [fact]
+        if self.size.height > 1:
+            return [row(spans, width), row(hint_spans(self._hints(), width, palette), width)]
+        room = max(width - width_of(spans) - 3, width // 3)
+        return [spread(spans, hint_spans(self._hints(), room, palette), width)]
+
+    def _facts(self, palette: Palette) -> Spans:
+        program = self._bench.desk.program
+        runtime, meter = program.runtime, program.runtime.session.meter
+        name = "connecting…" if program.has_model else "no model"
+        facts = [(runtime.model.name, palette.model) if runtime.model else (name, palette.warning)]
+        if runtime.activity:
+            facts.append((f"{runtime.activity}…", palette.warning))
+        if progress := self._progress:
+            done = min(_PROGRESS_CELLS * progress.done // max(progress.most, 1), _PROGRESS_CELLS)
+            bar = "━" * done + "┄" * (_PROGRESS_CELLS - done)
+            facts.append(
+                (f"{progress.doing} {bar} {progress.done}/{progress.most}", palette.warning)
+            )
+        mode = runtime.rules.mode
+        facts.append((f"{mode} mode", palette.warning if mode is Mode.AUTO else palette.muted))
+        if program.sandbox_summary:
+            facts.append((program.sandbox_summary, palette.muted))
+        if meter.spent.cost:
+            at_least = "at least " if meter.spent.unpriced else ""
+            digits = 2 if meter.spent.cost >= 1 else 4
+            facts.append((f"{at_least}${meter.spent.cost:,.{digits}f}", palette.muted))
+        if (usage := meter.last_usage) and usage.cached is not None:
+            facts.append((f"{usage.cached / usage.input:.0%} cached", palette.muted))
+        if meter.counter.name == ESTIMATE and not meter.anchor:
+            facts.append(("tokens estimated", palette.faint))
+        return facts

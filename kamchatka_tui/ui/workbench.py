@@ -1,0 +1,220 @@
+"""The main screen: three panes, the prompt and the status line, and which of them has the keys."""
+
+import time
+from typing import Any, ClassVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Container, Vertical
+from textual.screen import Screen
+
+from kamchatka_tui.agent.signals import SessionOpened, Signal
+from kamchatka_tui.commands.dispatch import submit
+from kamchatka_tui.ui import keys
+from kamchatka_tui.ui.bench import Bench
+from kamchatka_tui.ui.chat.pane import ChatPane
+from kamchatka_tui.ui.context.panel import ContextPanel
+from kamchatka_tui.ui.dock import Dock
+from kamchatka_tui.ui.events.pane import EventsPane
+from kamchatka_tui.ui.panes.frame import PaneFrame
+from kamchatka_tui.ui.panes.pane import Pane
+from kamchatka_tui.ui.readout import Hints
+from kamchatka_tui.ui.status import StatusLine
+
+SECONDS_AFTER_LEAVING = 0.5
+"""A second `escape` this soon after leaving a pane was meant for the pane, not for the turn."""
+
+_SMALLEST = (80, 24)
+_WIDE = 130
+_TALL = 36
+_ON_THIS_SCREEN = [key for key in keys.ANYWHERE if key.action not in ("interrupt", "quit")]
+
+
+class Workbench(Screen[None], inherit_bindings=False):
+    """A zoomed pane, or on a small screen the one in use, hides the other two."""
+
+    AUTO_FOCUS = "Prompt"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *keys.bindings(_ON_THIS_SCREEN),
+        *keys.bindings(keys.BESIDE_THE_PROMPT, priority=False),
+    ]
+
+    def __init__(self, bench: Bench) -> None:
+        super().__init__()
+        self._bench = bench
+        self.chat, self.dock = ChatPane(bench), Dock(bench)
+        self._panel = ContextPanel(bench)
+        frames = (self._panel, PaneFrame(EventsPane(bench)), PaneFrame(self.chat))
+        self.frames = {frame.pane.name or "": frame for frame in frames}
+        self._status = StatusLine(bench, self._key_hints)
+        choices = bench.desk.runtime.memory.choices.read()
+        self._zoomed = choices.zoomed if choices.zoomed in self.frames else None
+        self._events_hidden = choices.hide_events
+        self._left_at = 0.0
+
+    def compose(self) -> ComposeResult:
+        """The chat over the prompt on the left, and the context over the events on the right."""
+        self._arrange()
+        left = Vertical(self.frames["chat"], self.dock, id="left")
+        right = Vertical(self.frames["context"], self.frames["events"], id="right")
+        yield Container(left, right, id="panes")
+        yield self._status
+
+    def hear(self, signal: Signal) -> None:
+        """Pass on what the agent does."""
+        for frame in self.frames.values():
+            frame.pane.hear(signal)
+        self._panel.hear(signal)
+        self._status.hear(signal)
+        if isinstance(signal, SessionOpened):
+            self._bench.marks.clear()
+
+    def focus_pane(self, name: str) -> None:
+        """Give a pane the keys, and show it if it was hidden."""
+        self._zoomed = self._zoomed and name
+        self._arrange(name)
+        self.set_focus(self.frames[name].pane)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """Leave `tab` to the prompt while it has something to complete."""
+        prompt = self.dock.prompt
+        return not (action == "next_pane" and self.focused is prompt and prompt.suggestions.chosen)
+
+    def on_resize(self) -> None:
+        """Choose the layout for this size."""
+        self._arrange()
+
+    def on_descendant_focus(self) -> None:
+        """Show the keys of what has the focus now."""
+        self._arrange()
+        self._panel.renew_note()
+        self._status.refresh()
+
+    def on_pane_changed(self) -> None:
+        """A filter has keys of its own."""
+        self._status.refresh()
+
+    def on_text_selected(self, event: events.TextSelected) -> None:
+        """Copy what the mouse has selected, as a terminal would."""
+        if text := self.get_selected_text():
+            self._bench.copy(text)
+
+    def action_next_pane(self, step: int = 1) -> None:
+        """Go round: the prompt, the context, the events and the chat."""
+        names = ["", *(n for n in self.frames if n != "events" or not self._events_hidden)]
+        here = self._pane_in_use()
+        place = names.index(here) if here in names else 0
+        if name := names[(place + step) % len(names)]:
+            self.focus_pane(name)
+        else:
+            self.action_to_prompt()
+
+    def action_previous_pane(self) -> None:
+        """Go round the other way."""
+        self.action_next_pane(-1)
+
+    def action_context(self) -> None:
+        """Go to the context, or back."""
+        self._visit("context")
+
+    def action_events(self) -> None:
+        """Go to the events, or back."""
+        self._visit("events")
+
+    def action_to_prompt(self) -> None:
+        """Give the keys to the prompt, or to the question in its place."""
+        self._left_at = time.monotonic()
+        self.set_focus(self.dock.focus_target)
+
+    def action_zoom(self, name: str) -> None:
+        """Give a pane the whole screen, or give it back."""
+        self._zoomed = None if self._zoomed else name
+        self._rearrange_and_remember()
+
+    def action_hide_events(self) -> None:
+        """Hide the events, or show them."""
+        self._events_hidden = not self._events_hidden
+        if self._events_hidden and self._pane_in_use() == "events":
+            self.focus_pane("context")
+        self._rearrange_and_remember()
+
+    def action_stop(self) -> None:
+        """Stop the turn."""
+        if time.monotonic() - self._left_at > SECONDS_AFTER_LEAVING:
+            self._bench.desk.agent.stop()
+
+    def action_chat_up(self) -> None:
+        """Scroll the chat up."""
+        self.chat.scroll_lines(-max(self.chat.size.height - 2, 1))
+
+    def action_chat_down(self) -> None:
+        """Scroll the chat down."""
+        self.chat.scroll_lines(max(self.chat.size.height - 2, 1))
+
+    def action_help(self) -> None:
+        """Show help."""
+        self._bench.attempt(lambda: submit(self._bench.desk, "/help"))
+
+    def action_reasoning(self, near: int | None = None) -> None:
+        """Browse the model's past reasoning."""
+        from kamchatka_tui.ui.screens.reasoning import browse_reasoning
+
+        self._bench.attempt(lambda: browse_reasoning(self._bench, near))
+
+    def action_palette(self) -> None:
+        """Search all actions and commands."""
+        from kamchatka_tui.ui.screens.palette import run_from_palette
+
+        self._bench.attempt(lambda: run_from_palette(self._bench, self))
+
+    def _pane_in_use(self) -> str:
+        return (self.focused.name or "") if isinstance(self.focused, Pane) else ""
+
+    def _visit(self, name: str) -> None:
+        if self._pane_in_use() == name:
+            self.action_to_prompt()
+        else:
+            self.focus_pane(name)
+
+    def _arrange(self, in_use: str | None = None) -> None:
+        in_use = in_use or self._pane_in_use()
+        width, height = self.app.size
+        small = width < _SMALLEST[0] or height < _SMALLEST[1]
+        only = self._zoomed or ((in_use or "chat") if small else None)
+        for name, frame in self.frames.items():
+            hidden = name == "events" and self._events_hidden and in_use != name
+            frame.display = name == only if only else not hidden
+        self.set_class(only == "chat", "-chat-only")
+        self.set_class(only in ("context", "events"), "-side-only")
+        self.set_class(width >= _WIDE, "-wide")
+        self.set_class(height >= _TALL, "-tall")
+
+    def _rearrange_and_remember(self) -> None:
+        self._arrange()
+        choice: dict[str, Any] = {"zoomed": self._zoomed, "hide_events": self._events_hidden}
+
+        async def remember() -> None:
+            self._bench.desk.runtime.memory.choices.update(lambda _: choice)
+
+        self._bench.attempt(remember)
+
+    def _key_hints(self) -> Hints:
+        keymap, focused = self._bench.keymap, self.focused
+        if isinstance(focused, Pane):
+            if focused.typing:
+                return [
+                    ("tool:shell tokens>2000", "or any words"),
+                    ("enter", "keep"),
+                    ("escape", "clear"),
+                ]
+            return [*focused.key_hints(), (keymap.first("pane.help"), "help")]
+        if self.dock.asking:
+            return [
+                ("↑↓", "choose"),
+                ("enter", "answer"),
+                ("pagedown", "read on"),
+                ("escape", "no"),
+            ]
+        stop = [(keymap.first("prompt.stop"), "stop")] if self._bench.desk.agent.stoppable else []
+        return [*stop, *keymap.hints(keys.PROMPT, keys.ANYWHERE)]

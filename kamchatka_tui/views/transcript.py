@@ -1,0 +1,70 @@
+"""A whole session as Markdown: what was said, the reasoning, and every edit."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from kamchatka_tui.context.content import Call, Content, Reasoning, Text, readable
+from kamchatka_tui.context.events import Added, Edited, Event
+from kamchatka_tui.context.fold import Context
+from kamchatka_tui.context.items import Item, State
+from kamchatka_tui.context.phrases import one_line
+from kamchatka_tui.views.controls import show_controls
+from kamchatka_tui.views.events import deed, rewordings
+from kamchatka_tui.views.items import REASONING_WITHHELD
+
+_MARKUP = re.compile(r"([\\`*_\[\]<>&!|~])")
+
+
+def transcript(name: str, context: Context, events: Iterable[Event]) -> str:
+    """Items as they first were, and edits where they came. Outside text is fenced or escaped."""
+    parts = [f"# Session {_inline(name)}"]
+    for event in events:
+        if isinstance(event, Added):
+            parts += _item(context[event.item.id])
+        elif isinstance(event, Edited):
+            parts += _edit(context, event)
+    return show_controls("\n\n".join(parts)) + "\n"
+
+
+def _item(item: Item) -> Iterator[str]:
+    standing = [f"now {item.state}"] if item.state is not State.ACTIVE else []
+    standing += ["revised below"] if len(item.versions) > 1 else []
+    remark = f" ({', '.join(standing)})" if standing else ""
+    yield f"## #{item.id} {_inline(item.label)}{remark}"
+    yield from _blocks(item.versions[0].content)
+
+
+def _blocks(content: Content) -> Iterator[str]:
+    for block in content:
+        match block:
+            case Reasoning():
+                yield "Reasoning:"
+                yield _fenced(block.text or REASONING_WITHHELD)
+            case Call():
+                yield f"Call to {_inline(block.name)}:"
+                yield _fenced(block.arguments, "json")
+            case Text():
+                yield _fenced(block.text)
+            case _:
+                yield _inline(readable(block))
+
+
+def _edit(context: Context, event: Edited) -> Iterator[str]:
+    yield f"### The {event.by} {_inline(deed(context, event))}"
+    if event.reason:
+        yield f"Reason: {_inline(event.reason)}"
+    for rewording in rewordings(context, event):
+        yield from (f"#{rewording.item.id} was:", _fenced(rewording.was))
+        yield from ("It became:", _fenced(rewording.now))
+    if event.added:
+        yield from _item(context[event.added.id])
+
+
+def _fenced(text: str, language: str = "text") -> str:
+    """A block whose fence is longer than any run of backticks in it."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
+def _inline(text: str) -> str:
+    return _MARKUP.sub(r"\\\1", one_line(text, len(text) + 1))
