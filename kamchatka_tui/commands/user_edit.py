@@ -38,7 +38,8 @@ async def make_edit(desk: Desk, edit: Edit, *, previewed: bool = False) -> Edite
             await move_files(desk.runtime, planned.files)
         desk.front.edited(deed(session.context, event), Echoes())
         return event
-    consequences = [] if previewed else session.consequences(planned).phrases()
+    silent = previewed or planned.action in (Action.PIN, Action.UNPIN, Action.FORGET)
+    consequences = [] if silent else session.consequences(planned).phrases()
     event = session.edit(edit, Actor.USER, agreed=True)
     await _report(desk, event, consequences)
     if event.action in (Action.DROP, Action.FOLD):

@@ -143,7 +143,8 @@ class Painter:
             reason = wrap(one_line(item.text, 400), self.width - 2, palette.muted)
             return [*head, *indent(reason[:_OUTPUT_LINES], "  ")]
         lines = [line for line in item.text.splitlines() if line.strip() not in ("", summary)]
-        tail = [row([(f"  {line}", palette.muted)], self.width) for line in lines[-_OUTPUT_LINES:]]
+        shown = lines if len(lines) == _OUTPUT_LINES + 1 else lines[-_OUTPUT_LINES:]
+        tail = [row([(f"  {line}", palette.muted)], self.width) for line in shown]
         above = len(lines) - len(tail)
         return [*head, *([self._more(f"{counted(above, 'line')} above")] if above else []), *tail]
 

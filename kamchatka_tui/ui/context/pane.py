@@ -84,6 +84,8 @@ class ContextPane(ItemPane[int]):
             added = signal.item if isinstance(signal, Added) else None
             added = signal.added if isinstance(signal, Edited) else added
             self.rows_changed(added_at=self.place_of(added.id) if added else None)
+            if added:
+                self.post_message(self.Changed())
         if isinstance(signal, Stamped | StatusChanged | SessionOpened):
             self._measuring.soon()
 

@@ -9,6 +9,7 @@ from kamchatka_tui.agent.signals import Signal
 from kamchatka_tui.commands.user_edit import echo_remark
 from kamchatka_tui.context.echoes import echoes_of
 from kamchatka_tui.context.events import Edited
+from kamchatka_tui.context.fold import Context
 from kamchatka_tui.context.items import Actor
 from kamchatka_tui.ui.bench import Bench
 from kamchatka_tui.ui.context.budget_bar import budget_lines
@@ -41,7 +42,8 @@ class ContextPanel(PaneFrame):
     def hear(self, signal: Signal) -> None:
         """Look for what the model's edits left behind. The user's own are reported as made."""
         if isinstance(signal, Edited) and signal.by is Actor.MODEL:
-            self._bench.attempt(lambda: self._report(signal))
+            context = self._bench.session.context.after()
+            self._bench.attempt(lambda: self._report(context, signal))
 
     def on_pane_changed(self) -> None:
         """The totals or the matches have changed."""
@@ -59,9 +61,8 @@ class ContextPanel(PaneFrame):
         else:
             self._preview = ""
 
-    async def _report(self, event: Edited) -> None:
+    async def _report(self, context: Context, event: Edited) -> None:
         session = self._bench.session
-        context = session.context.after()
         echoes = await asyncio.to_thread(echoes_of, context, event)
         if session is self._bench.session:
             self._bench.marks.report(f"the model {deed(context, event)}", echoes)
