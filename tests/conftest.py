@@ -5,6 +5,11 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support.rig import Rig  # noqa: E402
+from tests.support.server import ScriptedServer  # noqa: E402
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -32,3 +37,25 @@ def project(tmp_path):
     folder = tmp_path.resolve() / "project"
     folder.mkdir()
     return folder
+
+
+@pytest.fixture
+def server():
+    with ScriptedServer(window=100_000) as scripted:
+        yield scripted
+
+
+@pytest.fixture
+async def start(project, server):
+    """Starts agents on the scripted server, and closes them at the end."""
+    rigs = []
+
+    async def start_one(*script, **settings):
+        if script:
+            server.script += script
+        rigs.append(Rig(project, server, **settings))
+        return await rigs[-1].started()
+
+    yield start_one
+    for rig in rigs:
+        await rig.aclose()

@@ -52,7 +52,7 @@ def plan_compaction(
             saved[item.id] = budget.rows[item.id] - MARKER_TOKENS
             freed += saved[item.id]
 
-    size = summary_size(budget)
+    size = max(min(summary_size(budget), goal // 2), _SHORTEST_SUMMARY)
     folded: list[int] = []
     by_folding = -size
     if freed < needed:

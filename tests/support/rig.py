@@ -1,0 +1,106 @@
+"""The whole program on a scripted server: in this process, or as the installed command."""
+
+import asyncio
+import subprocess
+import sys
+
+from kamchatka_tui.agent.questions import Answer, nobody
+from kamchatka_tui.commands.desk import Desk
+from kamchatka_tui.commands.dispatch import submit
+from kamchatka_tui.headless.frontend import TextFrontend
+from kamchatka_tui.launch.options import Options
+from kamchatka_tui.launch.program import Program
+from tests.support.server import Turn
+
+COMMAND = (sys.executable, "-m", "kamchatka_tui")
+YES, NO = Answer(choice=0), Answer(choice=None)
+
+
+def program_for(project, server, *, session=None, interactive=False, api="chat", **settings):
+    model = {"model": "scripted", "base_url": server.url_for(api), "api": api} if server else {}
+    flags = {**model, "sandbox": {"enabled": False}, **settings}
+    return Program(Options(root=project, flags=flags, session=session, interactive=interactive))
+
+
+def model_flags(server, api="chat"):
+    return ("--base-url", server.url_for(api), "--api", api, "-m", "scripted")
+
+
+def run(project, *arguments, stdin=""):
+    """Run the command to its end. Whatever happens, it may not show a traceback."""
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)],
+        cwd=project,
+        input=stdin,
+        capture_output=True,
+        text=True,
+        timeout=120,
+        check=False,
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+async def until(condition, seconds=20):
+    async with asyncio.timeout(seconds):
+        while not condition():
+            await asyncio.sleep(0.005)
+
+
+class Rig:
+    """Questions take their answers from `answers`. With none left, nobody is there."""
+
+    def __init__(self, project, server, **settings):
+        self.server = server
+        self.program = program_for(project, server, **settings)
+        self.runtime, self.agent = self.program.runtime, self.program.agent
+        self.questions, self.answers, self.printed = [], [], []
+        self.runtime.ask = self._ask
+        self.desk = Desk(self.program, TextFrontend(self.runtime, self.printed.append))
+        self._open = True
+
+    async def started(self):
+        await self.program.start()
+        await self.program.settled()
+        return self
+
+    async def aclose(self):
+        if self._open:
+            self._open = False
+            await self.program.aclose()
+
+    @property
+    def session(self):
+        return self.runtime.session
+
+    @property
+    def context(self):
+        return self.session.context
+
+    @property
+    def sent(self):
+        return self.server.requests[-1]
+
+    async def say(self, message="Go on.", *script):
+        """Send a message, and expect the turn to end well."""
+        if script:
+            self.server.script += script
+        result = await submit(self.desk, message)
+        assert (result.stopped, result.error) == ("finished", "")
+        return result
+
+    async def do(self, line):
+        """Run a command, and give what it printed."""
+        self.printed.clear()
+        await submit(self.desk, line)
+        return "\n".join(self.printed)
+
+    async def call(self, *calls):
+        """Have the model make these calls in one turn, and give their results as it got them."""
+        await self.say("Go on.", Turn(calls=calls), "Done.")
+        results = [said.text for said in self.sent.messages[-len(calls) :]]
+        return results if len(calls) > 1 else results[0]
+
+    async def _ask(self, question):
+        self.questions.append(question)
+        return self.answers.pop(0) if self.answers else await nobody(question)
