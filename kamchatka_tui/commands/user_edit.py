@@ -14,6 +14,7 @@ from kamchatka_tui.errors import ConsentError, EditError
 from kamchatka_tui.views.events import deed
 
 _MOST_FILES_LISTED = 12
+_PLAIN_ENOUGH = (Action.ADD, Action.PIN, Action.UNPIN, Action.FORGET)
 
 
 async def make_edit(desk: Desk, edit: Edit, *, previewed: bool = False) -> Edited | None:
@@ -38,7 +39,7 @@ async def make_edit(desk: Desk, edit: Edit, *, previewed: bool = False) -> Edite
             await move_files(desk.runtime, planned.files)
         desk.front.edited(deed(session.context, event), Echoes())
         return event
-    silent = previewed or planned.action in (Action.PIN, Action.UNPIN, Action.FORGET)
+    silent = previewed or planned.action in _PLAIN_ENOUGH
     consequences = [] if silent else session.consequences(planned).phrases()
     event = session.edit(edit, Actor.USER, agreed=True)
     await _report(desk, event, consequences)

@@ -75,6 +75,7 @@ class Workbench(Screen[None], inherit_bindings=False):
         self._zoomed = self._zoomed and name
         self._arrange(name)
         self.set_focus(self.frames[name].pane)
+        self.frames[name].pane.place_cursor()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """Leave `tab` to the prompt while it has something to complete."""

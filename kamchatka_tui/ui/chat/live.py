@@ -82,4 +82,6 @@ class Live:
         for message in self.waiting:
             spans = [("waiting to be sent: ", palette.user), (one_line(message), palette.muted)]
             tail.append(row(spans, width))
-        return chain(head, self._words.lines(width, palette) if self._words else (), tail)
+        # In the same parts as the finished turn, so that a view scrolled into it stays put.
+        words = self._words.lines(width, palette) if self._words else ()
+        return chain(head[:1], head[1:], words, tail)

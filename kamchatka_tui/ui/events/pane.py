@@ -81,11 +81,6 @@ class EventsPane(Pane[int]):
         if self.has_focus and self.cursor is not None and (ids := items_of(self._at(self.cursor))):
             self.bench.marks.point_at(ids[0])
 
-    def on_focus(self) -> None:
-        """Begin at the last event."""
-        if self.cursor is None:
-            self.action_cursor_up()
-
     def entry_key(self, index: int) -> Hashable:
         """An event never changes, but a redaction makes a new context."""
         return self.bench.session.context, self.rows[index]

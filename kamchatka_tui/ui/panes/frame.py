@@ -15,10 +15,8 @@ _ROOM_FOR_CORNERS = 8
 
 def set_titles(widget: Widget, title: str, subtitle: str = "") -> None:
     """Write in a border. Textual would read a plain string as markup."""
-    for name, text in (("border_title", title), ("border_subtitle", subtitle)):
-        shown = safe(text).replace("\n", " ")
-        if Content.from_markup(getattr(widget, name) or "").plain != shown:
-            setattr(widget, name, Content(shown))
+    widget.border_title = Content(safe(title).replace("\n", " "))
+    widget.border_subtitle = Content(safe(subtitle).replace("\n", " ")) if subtitle else None
 
 
 class PaneFrame(Vertical):
@@ -28,6 +26,7 @@ class PaneFrame(Vertical):
         super().__init__(*children or [pane], id=pane.name)
         self.pane = pane
         self._more_below = False
+        self._titles = ("", "")
 
     def on_mount(self) -> None:
         """Write the title."""
@@ -46,4 +45,6 @@ class PaneFrame(Vertical):
             found = f" · {len(pane.rows):,} found" if pane.filter and not pane.filter_error else ""
             room = max(self.size.width - len(found) - _ROOM_FOR_CORNERS, 1)
             below = f"/{pane.filter[-room:]}{'▏' * pane.typing}{found}"
-        set_titles(self, pane.title, below)
+        if (titles := (pane.title, below)) != self._titles:  # Setting them repaints the frame.
+            self._titles = titles
+            set_titles(self, *titles)

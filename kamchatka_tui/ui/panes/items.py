@@ -90,11 +90,6 @@ class ItemPane(Pane[Row]):
             self.bench.marks.point_at(item.id)
             self._stretch_range()
 
-    def on_focus(self) -> None:
-        """Begin at the last item."""
-        if self.cursor is None:
-            self.action_cursor_up()
-
     def action_digit(self, digit: int) -> None:
         """Take one more digit of an item's number."""
         self._number = (self._number * 10 + digit) % _LARGEST_NUMBER

@@ -102,6 +102,13 @@ class Pane(LineView, Generic[Row]):
         self.scroll_to_end()
         self.post_message(self.Changed())
 
+    def place_cursor(self) -> None:
+        """With no cursor yet, put it on the last row that shows anything."""
+        if self.cursor is None and self.size.height:
+            self.action_cursor_up()
+        elif self.cursor is None and self.rows:
+            self.move_cursor(len(self.rows) - 1)
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """While a filter is being typed, every key is part of it."""
         return not self.typing

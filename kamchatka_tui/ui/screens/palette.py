@@ -41,10 +41,7 @@ def _entries(bench: Bench, workbench: "Workbench") -> Iterator[_Entry]:
 
     async def in_pane(name: str, action: str) -> None:
         workbench.focus_pane(name)
-        target = workbench.frames[name].pane
-        if target.cursor is None:
-            target.action_cursor_up()
-        await target.run_action(action)
+        await workbench.frames[name].pane.run_action(action)
 
     def choice(key: keys.Key) -> Choice:
         return Choice(key.summary, ", ".join(bench.keymap.all_of(key)))

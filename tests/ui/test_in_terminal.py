@@ -1,0 +1,89 @@
+"""The command in a real terminal."""
+
+import os
+import shutil
+import signal
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.support.rig import COMMAND, model_flags
+from tests.support.server import Turn, call
+from tests.support.terminal import Terminal
+
+pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="needs tmux")
+
+
+@pytest.fixture
+def terminal(project, home):
+    def launch(*arguments, size=(120, 36), **variables):
+        env = {"KAMCHATKA_HOME": str(home), "KAMCHATKA_OFFLINE": "1", **variables}
+        return Terminal([*COMMAND, *arguments], size, env, project)
+
+    return launch
+
+
+def wait_until_gone(pid):
+    deadline = time.monotonic() + 15
+    while Path(f"/proc/{pid}/cwd").exists():
+        assert time.monotonic() < deadline, f"{pid} still runs"
+        time.sleep(0.05)
+
+
+def test_a_plain_start_offers_the_tour_which_runs_to_its_end(terminal):
+    with terminal(size=(80, 24)) as screen:
+        screen.wait_for("Take the tour")
+        screen.keys("Down", "Enter")
+        for step in range(1, 7):
+            screen.wait_for(f"({step} of 7)")
+            screen.keys("Enter")
+            if step == 2:
+                screen.wait_for("❯ Search")
+                screen.keys("Enter")
+                screen.wait_for("run 1")
+                screen.keys("Escape")
+        assert "scripted model" in screen.wait_for("(7 of 7)")
+        screen.keys("Enter")
+        screen.wait_for("Where is your model?")
+
+
+def test_an_item_is_revised_in_the_users_editor_and_continued_later(terminal, server):
+    server.script += ["A wrong answer.", "Noted."]
+    editor = f'{sys.executable} -c \'import sys; open(sys.argv[1], "w").write("From the editor.")\''
+    with terminal(*model_flags(server), "Hello.", EDITOR=editor, VISUAL=editor) as screen:
+        screen.wait_for("reply 1")
+        screen.keys("C-o", "E")
+        screen.wait_for("+ From the editor.")
+        screen.keys("C-q")
+    with terminal(*model_flags(server), "-c", "And?") as screen:
+        screen.wait_for("Noted.")
+    assert [said.text for said in server.requests[-1].messages][1] == "From the editor."
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize("how", ["ctrl+q", "ctrl+c twice", "hang up", "terminate"])
+def test_however_the_app_ends_its_jobs_and_mcp_servers_end_too(
+    terminal, server, project, home, how
+):
+    mcp = Path(__file__).parents[1] / "support" / "mcp_server.py"
+    (home / "config").mkdir()
+    (home / "config" / "config.toml").write_text(
+        f'[mcpServers.test]\ncommand = "{sys.executable}"\nargs = ["{mcp}"]\n'
+    )
+    job = call("shell", command="echo $$ $PPID > pids; exec sleep 100", background=True)
+    server.script += [Turn(calls=[job, call("test__spawn")]), "Started."]
+    flags = ("--no-sandbox", "--allow", "shell", "--allow", "test__spawn")
+    with terminal(*model_flags(server), *flags, "Go.") as screen:
+        screen.wait_for("Started.")
+        pids = [*(project / "pids").read_text().split(), *server.requests[-1].last.split()[-2:]]
+        assert all(Path(f"/proc/{pid}/cwd").exists() for pid in pids)
+        if how == "hang up":
+            screen.tmux("respawn-pane", "-k", "sleep 60")
+        elif how == "terminate":
+            os.kill(int(pids[1]), signal.SIGTERM)
+        else:
+            screen.keys(*(["C-q"] if how == "ctrl+q" else ["C-c", "C-c"]))
+        for pid in pids:
+            wait_until_gone(pid)

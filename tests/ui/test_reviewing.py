@@ -1,0 +1,153 @@
+"""Reading back: the inspector, the reasoning browser, the events, and the layout."""
+
+import pytest
+
+from tests.support.rig import until
+from tests.support.screen import on_screen
+from tests.support.server import Turn, call
+
+
+async def test_the_inspector_shows_each_page_and_restores_a_version(app):
+    async with app() as ui:
+        await ui.notes("the first text")
+        await ui.send("/revise 2 the second text")
+        await ui.press("ctrl+o", "enter")
+        await ui.sees("as stored", "the second text")
+        await ui.press("right")
+        await ui.sees("[#2] note:")
+        await ui.press("right", "right")
+        await ui.sees("version 2 · by you", "- the first text", "+ the second text")
+        await ui.press("k", "enter")
+        await until(lambda: ui.context[2].version == 1)
+        assert "the first text" in await ui.next_request()
+
+
+async def test_reasoning_is_browsed_and_searched_on_a_resumed_session_with_no_model(app, project):
+    first = Turn(reasoning="I should list\nthe files first.", calls=[call("search", glob="*.py")])
+    async with app(session=project / "log") as ui:
+        await ui.say("Go.", first, Turn("None.", reasoning="It was empty."))
+        await ui.say("More.", Turn("Hidden.", hidden_reasoning=True))
+        await ui.sees("withheld", pane="chat")
+    async with on_screen(project, None, session=project / "log") as ui:
+        await ui.press("ctrl+t")
+        await ui.sees("turn 3 of 3", "withheld")
+        await ui.press("p")
+        await ui.sees("It was empty.", "It said", "None.")
+        await ui.press("slash")
+        await ui.sees("Search all")
+        await ui.type('"list the FILES"\n')
+        await ui.sees("turn 1 of 3", "match 1 of 1", "It called search")
+        await ui.press("y")
+        assert ui.app.clipboard == "I should list\nthe files first."
+        await ui.press("slash")
+        await ui.sees("Search all")
+        await ui.type("never thought\n")
+        await ui.sees("No turn's reasoning holds")
+        await ui.press("enter")
+        await ui.sees("#3: drop saves", pane="context")
+
+
+async def test_a_hunk_of_the_diff_leads_to_its_turns_reasoning(app):
+    turns = [
+        Turn(
+            reasoning=f"Reason for {name}.",
+            calls=[call("write", path=name, content=f"in {name}\n")],
+        )
+        for name in "ab"
+    ]
+    async with app(mode="auto") as ui:
+        await ui.say("Go.", *turns, "Done.")
+        await ui.send("/diff")
+        await ui.sees("changes to files", "turn #5 · write", "in b")
+        await ui.press("j", "enter")
+        await ui.sees("Reason for b.")
+
+
+async def test_an_event_is_found_opened_and_shows_the_context_as_it_was(app):
+    async with app() as ui:
+        await ui.notes("at first", "later")
+        await ui.send("/revise 2 at last")
+        await ui.send("/drop 3")
+        await ui.press("f3")
+        await ui.type("/2\n")
+        await ui.sees("2 found", pane="events")
+        await ui.press("G", "enter")
+        await ui.sees('was: "at first"', '"action": "revise"')
+        await ui.press("escape", "g", "c")
+        await ui.sees("read-only", "note: at first", "#2 has been revised", "#3 came later")
+        await ui.press("d", "escape")
+        assert ui.states == "pad"
+
+
+async def test_request_shows_the_body_and_what_was_left_out(app):
+    async with app() as ui:
+        await ui.notes("gone")
+        await ui.send("/drop 2")
+        await ui.send("/request")
+        await ui.sees("Left out or repaired", "#2", '"model": "scripted"')
+
+
+async def test_the_panes_follow_each_other(app):
+    async with app(size=(100, 30)) as ui:
+        await ui.notes(*(f"note number {n}." for n in range(40)))
+        await ui.sees("number 1.", present=False)
+        await ui.press("ctrl+o", "3", "G")
+        await ui.sees("number 1.", pane="chat")
+        await ui.sees("#3", pane="events")
+        await ui.press("tab", "tab", "3", "0", "G")
+        await ui.sees("number 28.", pane="context")
+
+
+async def test_zoom_and_hidden_events_are_remembered(app):
+    async with app() as ui:
+        await ui.press("ctrl+o", "H")
+        await ui.sees("─ events", present=False)
+        await ui.press("z")
+        await ui.sees("─ chat", present=False)
+    async with app() as ui:
+        await ui.sees("─ context", "A message")
+        await ui.sees("─ chat", present=False)
+        await ui.press("ctrl+o", "z")
+        await ui.sees("─ chat")
+        await ui.sees("─ events", present=False)
+
+
+@pytest.mark.parametrize(
+    ("size", "panes"), [((80, 24), 3), ((79, 24), 1), ((80, 23), 1), ((20, 8), 1)]
+)
+async def test_a_small_window_shows_one_pane_at_a_time(app, size, panes):
+    async with app(size=size) as ui:
+        await ui.say("Go.", "Gone.")
+        for name in ("context", "events", "chat"):
+            await ui.press("tab")
+            await ui.sees(f"─ {name}")
+            assert sum(f"─ {one}" in ui.text() for one in ("context", "events", "chat")) == panes
+
+
+async def test_copying_from_a_narrow_pane_gives_the_source(app):
+    command = "echo " + " ".join(f"word{n}" for n in range(30))
+    async with app(size=(80, 24)) as ui:
+        await ui.say("Go.", f"```sh\n{command}\n```")
+        await ui.press("shift+tab", "y")
+        assert ui.app.clipboard == f"```sh\n{command}\n```"
+
+
+async def test_a_click_chooses_an_item_and_a_double_click_opens_it(app):
+    async with app() as ui:
+        await ui.notes("alpha", "beta")
+        pane = ui.app.workbench.frames["context"].pane
+        await ui.pilot.click(pane, offset=(20, 1))
+        await ui.sees("#2: drop saves", pane="context")
+        await ui.pilot.double_click(pane, offset=(20, 2))
+        await ui.sees("as stored", "beta")
+
+
+async def test_the_picker_searches_the_contents_of_sessions(app):
+    for title, answer in (("About cats.", "They purr."), ("About dogs.", "They bark.")):
+        async with app() as ui:
+            await ui.say(title, answer)
+    async with app(first_lines=["/resume"]) as ui:
+        await ui.sees("About cats.", "About dogs.", "just now · scripted")
+        await ui.type("purr\n")
+        await ui.sees("They purr.", pane="chat")
+        assert "About cats." in await ui.next_request()

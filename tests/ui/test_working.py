@@ -1,0 +1,250 @@
+"""Daily work on the screen: streams, questions, stopping, and text from outside."""
+
+import asyncio
+import json
+import stat
+import subprocess
+import sys
+import threading
+
+import pytest
+from textual import events
+
+from kamchatka_tui.ui.question import SECONDS_OF_TYPING
+from kamchatka_tui.ui.workbench import SECONDS_AFTER_LEAVING
+from tests.support.history import write_history
+from tests.support.rig import until
+from tests.support.screen import on_screen
+from tests.support.server import ScriptedServer, Turn, call
+
+HOSTILE = "[/ [b [a=1,b=2] \x1b[2J"
+
+
+async def test_a_scripted_model_fixes_a_failing_test_in_a_git_repository(app, project):
+    (project / "sums.py").write_text("def add(a, b):\n    return a - b\n")
+    (project / "check.py").write_text("import sums\nassert sums.add(2, 2) == 4\nprint('green')\n")
+    for command in ("git init -q", "git add ."):
+        subprocess.run(command.split(), cwd=project, check=True)
+    test = call("shell", command=f"{sys.executable} -B check.py")
+    steps = [
+        call("search", pattern="def add"),
+        call("read", path="sums.py"),
+        test,
+        call("edit", path="sums.py", old="a - b", new="a + b"),
+        test,
+    ]
+    async with app() as ui:
+        ui.server.script += [*(Turn(calls=[step]) for step in steps), "It is fixed."]
+        await ui.send("Fix the test.")
+        await ui.sees("permission", "check.py", "Always")
+        await ui.press("down", "enter", "enter")
+        await ui.sees("exit 1", "return a + b", "❯ Yes")
+        await ui.press("enter")
+        await ui.sees("It is fixed.", "green", pane="chat")
+    assert "sums.py:1" in ui.server.requests[1].last
+    assert "AssertionError" in ui.server.requests[3].last
+    assert "+    return a + b" in subprocess.check_output(["git", "diff"], cwd=project, text=True)
+
+
+async def test_no_letter_answers_a_question_and_the_draft_survives(app, server, project):
+    hold = threading.Event()
+    server.script += [Turn(calls=[call("shell", command="touch x")], hold=hold), "Very well."]
+    async with app() as ui:
+        await ui.send("Go.")
+        await ui.type("what ")
+        hold.set()
+        await ui.sees("permission")
+        await ui.type("a day\n")
+        await asyncio.sleep(SECONDS_OF_TYPING)
+        await ui.press("ctrl+o", "2", "G", "p", "escape")
+        await ui.becomes("ppa")
+        await ui.sees("permission")
+        await ui.press("down", "down", "down", "enter")
+        await ui.type("use y\n")
+        await ui.sees("Very well.")
+        assert (ui.prompt.text, list(project.iterdir())) == ("what a day", [])
+        assert "They say: use y" in ui.sent.last
+
+
+async def test_an_edited_rule_is_saved_for_the_project(app, server):
+    server.script += [Turn(calls=[call("shell", command="echo one")]), "Done."]
+    async with app() as ui:
+        await ui.send("Go.")
+        await ui.sees("Always")
+        await ui.press("down", "enter", "ctrl+u")
+        await ui.type("shell:ech* *\n")
+        await ui.sees("Done.")
+    async with app() as ui:
+        await ui.say("Go.", Turn(calls=[call("shell", command="echo two | echo three")]), "Done.")
+        await ui.send("/permissions")
+        await ui.sees("shell:ech* *")
+
+
+async def test_scrolling_up_holds_still_while_a_reply_streams(app, server):
+    lines = "".join(f"- line {n}.\n" for n in range(300))
+    hold = threading.Event()
+    server.script += [Turn(lines, hold=hold, hold_at="text", rest=lines.replace("line", "more"))]
+    async with app() as ui:
+        await ui.send("Go.")
+        await ui.sees("line 299.")
+        await ui.press("pageup")
+        await ui.sees("line 299.", present=False)
+        before = [line[:40] for line in ui.text("chat").splitlines()[1:-1]]
+        hold.set()
+        await ui.becomes("paa")
+        await ui.sees("more has arrived")
+        assert [line[:40] for line in ui.text("chat").splitlines()[1:-1]] == before
+
+
+async def test_escape_stops_a_turn_but_not_just_after_leaving_a_pane(app, server):
+    server.script += [Turn("So far", hold=threading.Event(), hold_at="text")]
+    async with app() as ui:
+        await ui.send("Go.")
+        await ui.sees("So far")
+        await ui.press("ctrl+o")
+        for _ in range(2):
+            ui.app.post_message(events.Key("escape", None))
+        await asyncio.sleep(SECONDS_AFTER_LEAVING + 0.2)
+        assert ui.agent.busy
+        await ui.send("Not sent yet.")
+        await ui.sees("waiting to be sent: Not sent yet.")
+        await ui.press("up")
+        assert ui.prompt.text == "Not sent yet."
+        await ui.press("escape")
+        await ui.sees("So far", "interrupted", "Stopped.", pane="chat")
+        assert len(server.requests) == 1
+
+
+async def test_a_commands_output_streams_and_the_screen_stays_live(app, server):
+    server.script += [Turn(calls=[call("shell", command="yes flood", timeout=3)]), "Over."]
+    async with app(allow=["shell"]) as ui:
+        await ui.send("Go.")
+        await ui.sees("flood flood", pane="chat")
+        await ui.type("typed meanwhile")
+        await ui.sees("typed meanwhile")
+        assert ui.agent.busy
+        await ui.sees("Over.")
+
+
+async def test_the_users_own_command_and_a_mentioned_file_join_the_context(app, project):
+    (project / "a.txt").write_text("in the file")
+    async with app() as ui:
+        await ui.send("!echo $((6 * 7))")
+        await ui.sees("42", pane="chat")
+        await ui.say("See @a.txt please", "Seen.")
+        assert "42" in ui.sent.text
+        assert "in the file" in ui.sent.text
+
+
+async def test_markup_and_escapes_show_as_text_everywhere(app, server, project):
+    name = HOSTILE.replace("/", "")
+    calls = [
+        call("shell", command=f"echo '{HOSTILE}'"),
+        call("write", path=name, content=HOSTILE),
+        call("amend", action="revise", ids=[2], content=f"{HOSTILE}!", reason=HOSTILE),
+    ]
+    server.script += [Turn(HOSTILE, HOSTILE, calls), Turn(status=400, body=HOSTILE)]
+    async with app(allow=["write"]) as ui:
+
+        async def check():
+            await ui.sees("[b [a=1,b=2]")
+            assert "\x1b" not in ui.text()
+
+        ui.prompt.set_text(f"/note {HOSTILE}")
+        await ui.press("enter")
+        ui.prompt.set_text(HOSTILE)
+        await ui.press("enter")
+        await ui.sees("permission")
+        await check()
+        await ui.press("enter")
+        await until(lambda: len(server.requests) == 2 and not ui.agent.busy)
+        for pane in ("chat", "context", "events"):
+            await ui.sees("[/ [b [a=1,b=2]", pane=pane)
+        await ui.press("ctrl+o", "2", "G")
+        for keys in (["enter"], ["enter", "left"], ["e"], ["t"], ["f3", "enter"], ["c"]):
+            await ui.press(*keys)
+            await until(lambda: ui.app.screen is not ui.app.workbench)
+            await check()
+            await ui.press("escape")
+        await ui.type(f"/{HOSTILE[:-5]}\n")
+        await ui.sees("/[/ [b [a=1,b=2]", pane="events")
+        await ui.press("escape", "escape")
+        for line in ("/diff", "/context"):
+            await ui.send(line)
+            await until(lambda: ui.app.screen is not ui.app.workbench)
+            await check()
+            await ui.press("escape")
+
+
+async def test_the_bell_rings_only_when_the_terminal_is_not_in_focus(app, monkeypatch):
+    async with app() as ui:
+        rung = []
+        monkeypatch.setattr(ui.app, "bell", lambda: rung.append(True))
+        await ui.say("Go.", "One.")
+        assert not rung
+        hold = threading.Event()
+        ui.server.script += [Turn(calls=[call("shell", command="true")], hold=hold)]
+        await ui.send("Go.")
+        await until(ui.server.holding.is_set)
+        ui.app.post_message(events.AppBlur())
+        await until(lambda: not ui.app.app_focus)
+        hold.set()
+        await until(lambda: len(rung) == 1)
+        ui.agent.stop()
+        await until(lambda: len(rung) == 2)
+
+
+async def test_first_run_finds_a_server_takes_a_key_and_remembers(project, home):
+    with ScriptedServer(
+        ["Hello."], key="sk-pasted", models=("small", "large"), window=9000
+    ) as server:
+        (home / "config").mkdir()
+        table = f'# mine\n[providers.work]\nbase_url = "{server.url}"\nlocal = false\n'
+        (home / "config" / "config.toml").write_text(table)
+        async with on_screen(project, None) as ui:
+            ui.server = server
+            await ui.sees("No model is set up yet", "Take the tour")
+            await ui.press("enter")
+            await ui.sees("Where is your model?", "needs a key")
+            await ui.type("work\n")
+            await ui.sees("Paste your key")
+            await ui.type("sk-pasted")
+            assert "sk-pasted" not in ui.text()
+            await ui.press("enter")
+            await ui.sees("Models at", "small")
+            await ui.type("lar\n")
+            await ui.sees("The model is now", "of 9")
+        async with on_screen(project, None) as ui:
+            ui.server = server
+            await ui.say("Hi.")
+            assert ui.sent.model == "large"
+    [holder] = [p for p in home.rglob("*") if p.is_file() and b"sk-pasted" in p.read_bytes()]
+    assert stat.S_IMODE(holder.stat().st_mode) == 0o600
+    assert list(json.loads(holder.read_text())["keys"]) == [server.url]
+    assert "# mine" in (home / "config" / "config.toml").read_text()
+
+
+async def test_an_unknown_window_shows_as_unknown_until_it_is_told(app, server):
+    server.tells_window = False
+    async with app() as ui:
+        await ui.sees("of ?", "/window")
+        await ui.send("/window 32k")
+        await ui.sees("of 32k")
+    async with app() as ui:
+        await ui.sees("of 32k")
+
+
+@pytest.mark.parametrize(
+    "keys", [["a"], ["ctrl+o", "k", "k"], ["ctrl+o", "k", "x"], ["ctrl+o", "g"]]
+)
+async def test_keys_and_a_resize_draw_no_more_at_10000_items_than_at_200(app, project, keys):
+    drawn = []
+    for size in (200, 10_000):
+        log = write_history(project / f"{size}.jsonl", size, characters=200)
+        async with app(session=log, context_limit=10**7) as ui:
+            await ui.sees("of 10M")
+            await ui.press(*keys)
+            await ui.pilot.resize_terminal(150, 40)
+            await ui.pilot.pause()
+            drawn.append(ui.rendered_entries)
+    assert 0 < drawn[1] <= drawn[0] * 1.3 < 700
