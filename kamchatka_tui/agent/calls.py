@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping
 
 from kamchatka_tui.agent.file_history import checkpointed
-from kamchatka_tui.agent.outcome import Refusal
+from kamchatka_tui.agent.outcome import Refusal, Stopped
 from kamchatka_tui.agent.oversize import fitted, result_limit
 from kamchatka_tui.agent.permission import obtain
 from kamchatka_tui.agent.runtime import Runtime
@@ -54,7 +54,7 @@ class CallRunner:
             so_far = f" Its output so far:\n{output.text()}" if output.text() else ""
             outcome = outcome or _failure(INTERRUPTED + so_far, "interrupted")
             raise
-        except StoreError:
+        except (StoreError, Stopped):
             raise
         except KamchatkaError as error:
             outcome = self._outcome_of(call, error)

@@ -4,6 +4,8 @@ import time
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from kamchatka_tui.errors import KamchatkaError
+
 
 class Stop(StrEnum):
     """Why the agent stopped working."""
@@ -37,7 +39,7 @@ class Result:
     refused: tuple[Refusal, ...] = ()
 
 
-class Stopped(Exception):  # noqa: N818 - an ending, not an error
+class Stopped(KamchatkaError):  # noqa: N818 - an ending, not a fault
     """Ends a turn early, from wherever the reason is found."""
 
     def __init__(self, stop: Stop, why: str) -> None:

@@ -217,3 +217,9 @@ def test_bad_usage_says_what_to_do(project, arguments, advice):
 def test_the_prompt_may_stand_anywhere_among_the_flags():
     parsed = build_parser().parse_intermixed_args(["-p", "--allow", "shell", "Do it.", "--json"])
     assert (parsed.prompt, parsed.print, parsed.allow) == ("Do it.", True, ["shell"])
+
+
+@pytest.mark.parametrize("line", ["/ask Well?", "/fold 2", "!sleep 30"])
+def test_the_deadline_stops_a_command_too(ask, server, line):
+    server.script = lambda _: Turn("Late.", hold=threading.Event())
+    assert ask("--script", "-", "--deadline", 2, stdin=f"/note one\n{line}").returncode == 3

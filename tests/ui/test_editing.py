@@ -272,3 +272,21 @@ async def test_the_palette_runs_a_pane_action_and_remembers_a_theme(app):
         await ui.becomes("pe")
     async with app() as ui:
         assert ui.app.theme == "kamchatka-light"
+
+
+@pytest.mark.parametrize("key", ["f", "w"])
+async def test_a_request_on_the_side_can_be_stopped(app, server, key):
+    async with app() as ui:
+        await ui.notes("alpha")
+        await ui.say("Go.", "Gone.")
+        server.script = lambda _: Turn("Late.", hold=threading.Event())
+        await ui.press("ctrl+o", key)
+        if key == "w":
+            await ui.sees("Which words")
+            await ui.type("gone\n")
+            await ui.sees("at most")
+            await ui.press("enter")
+        await until(server.holding.is_set)
+        await ui.press("ctrl+c")
+        await ui.sees("Stopped.")
+        assert ui.states == "paaa"

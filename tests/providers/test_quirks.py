@@ -1,0 +1,223 @@
+"""What one vendor or another needs, and what goes wrong on the way to any of them."""
+
+import asyncio
+import json
+import ssl
+import subprocess
+import threading
+import time
+from itertools import pairwise
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kamchatka_tui.context.content import Call, Reasoning, calls_of
+from kamchatka_tui.context.events import Usage
+from kamchatka_tui.context.items import Finish, Kind, TurnInfo
+from kamchatka_tui.errors import ProviderError
+from kamchatka_tui.providers.client import connect
+from kamchatka_tui.providers.discovery import find_local
+from kamchatka_tui.providers.endpoints import catalogue
+from kamchatka_tui.providers.model import Retrying
+from kamchatka_tui.providers.sse import EventParser
+from tests.providers.talk import Talk, until
+from tests.support.fuzz import EXAMPLES
+from tests.support.server import ScriptedServer, Turn, call
+
+TWO_CALLS = [call("shell", command="a"), call("shell", command="b")]
+
+
+async def test_two_calls_with_one_index_are_two_calls(talk):
+    def chunk(delta, finish=None):
+        return f"data: {json.dumps({'choices': [{'delta': delta, 'finish_reason': finish}]})}\n\n"
+
+    calls = [{"index": 0, "id": n, "function": {"name": "shell", "arguments": "{}"}} for n in "ab"]
+    raw = "".join(chunk({"tool_calls": [one]}) for one in calls) + chunk({}, "tool_calls")
+    talk.use("chat")
+    assert [one.id for one in calls_of((await talk.ask(Turn(raw=raw.encode()))).content)] == [
+        "a",
+        "b",
+    ]
+
+
+@pytest.mark.parametrize("provider", ["openai", "anthropic", "gemini", "mistral"])
+async def test_foreign_call_ids_are_mapped_and_foreign_signatures_stay_home(talk, server, provider):
+    ids = ["functions.Bash:0", "call|fc", "x" * 400]
+    content = (
+        Reasoning(text="Hm.", seal={"signature": "FOREIGN"}),
+        *(Call(id=i, name="shell", arguments="{}") for i in ids),
+    )
+    info = TurnInfo(issuer="another", model="m", prefix="", finish=Finish.COMPLETE)
+    talk.turn = talk.add(Kind.ASSISTANT, content, turn=info)
+    talk.answer()
+    server.flavour = provider if provider == "mistral" else None
+    talk.use(provider)
+    await talk.ask("Taken.")
+    assert not [text for text in (*ids, "FOREIGN") if text in json.dumps(talk.sent.body)]
+    assert [one.id for one in talk.context[4].calls] == ids
+
+
+async def test_gemini_takes_a_step_whose_first_call_was_dropped(talk):
+    talk.use("gemini")
+    await talk.ask(Turn(reasoning="Hm.", calls=TWO_CALLS))
+    talk.drop(talk.answer()[0])
+    await talk.ask("Taken.")
+    [step] = [c for c in talk.sent.body["contents"] if c["role"] == "model"]
+    assert [(p["functionCall"]["args"], bool(p["thoughtSignature"])) for p in step["parts"]] == [
+        ({"command": "b"}, True)
+    ]
+
+
+async def test_responses_items_go_without_their_ids_when_their_reasoning_is_withheld(talk):
+    def ids():
+        return [item["id"] for item in talk.body["input"] if "id" in item]
+
+    talk.use("responses")
+    await talk.ask(Turn("Words.", reasoning="Hm.", calls=TWO_CALLS))
+    first, _ = talk.answer()
+    assert len(ids()) == 4
+    talk.drop(first)
+    assert ids() == []
+    await talk.ask("Taken.")
+
+
+async def test_deepseek_needs_the_reasoning_field_and_mistral_may_not_have_it(talk, server):
+    server.flavour = "deepseek"
+    talk.use("deepseek")
+    for reasoning in ("", "A thought."):
+        await talk.ask(Turn(reasoning=reasoning, calls=TWO_CALLS))
+        talk.answer()
+    assert all(m["reasoning_content"] for m in talk.body["messages"] if m["role"] == "assistant")
+    server.flavour = "mistral"
+    talk.use("mistral", "another")
+    await talk.ask("Taken.")
+    assert "reasoning_content" not in json.dumps(talk.sent.body)
+
+
+async def test_anthropics_cache_points_keep_what_stands_before_an_edit(talk):
+    talk.use("anthropic")
+    for number in range(30):
+        await talk.ask(f"Answer {number}. " * 20)
+        last = talk.say(f"Question {number}.")
+    whole = (await talk.ask("Done.")).usage
+    talk.say("More.")
+    talk.drop(last - 25)
+    assert (await talk.ask("Done.")).usage.cached > whole.input // 4
+    assert 0 < json.dumps(talk.sent.body).count("cache_control") <= 4
+
+
+async def test_a_busy_server_is_tried_again_when_it_says(talk, api):
+    talk.use(api)
+    began = time.monotonic()
+    reply = await talk.ask(
+        Turn(status=429, headers={"retry-after": "1"}), Turn(status=503), "At last."
+    )
+    assert reply.content[0].text == "At last."
+    assert next(one.seconds for one in talk.heard if isinstance(one, Retrying)) >= 1
+    assert time.monotonic() - began >= 1
+
+
+async def test_a_wait_to_retry_can_be_stopped_and_a_bad_request_is_not_retried(talk, server):
+    talk.use("chat")
+    asking = asyncio.create_task(talk.ask(Turn(status=429, headers={"retry-after": "60"})))
+    await until(lambda: talk.heard)
+    asking.cancel()
+    await asyncio.wait([asking], timeout=5)
+    assert asking.cancelled()
+    with pytest.raises(ProviderError, match="no such thing"):
+        await talk.ask(Turn(status=400, body="no such thing"))
+    assert len(server.requests) == 2
+
+
+async def test_a_stalled_stream_times_out_and_keeps_its_text(talk):
+    talk.use("chat", stall_seconds=0.5)
+    with pytest.raises(ProviderError, match="stall_seconds"):
+        await talk.ask(Turn("So far", hold=threading.Event(), hold_at="text"))
+    assert talk.reply.content[0].text == "So far"
+
+
+async def test_a_refused_signature_is_withheld_once_and_the_user_is_told(start, server):
+    refusal = {"type": "error", "error": {"message": "Invalid `signature` in `thinking` block"}}
+    rig = await start(
+        Turn("One.", reasoning="Hm."), Turn(status=400, body=refusal), "Two.", api="anthropic"
+    )
+    await rig.say()
+    await rig.say()
+    assert [any(said.signed for said in r.messages) for r in server.requests] == [
+        False,
+        True,
+        False,
+    ]
+    assert any(e.type == "notice" and "sign" in e.text for e in rig.session.events)
+
+
+async def test_a_proxy_variable_is_honoured(talk, server, monkeypatch):
+    monkeypatch.setenv("HTTP_PROXY", server.url.removesuffix("/v1"))
+    talk.use("chat", base_url="http://models.invalid/v1")
+    await talk.ask("Through the proxy.")
+    assert talk.sent.headers["host"] == "models.invalid"
+
+
+async def test_a_private_certificate_needs_the_ca_variable(tmp_path, monkeypatch):
+    make = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out crt -subj /CN=test"
+    command = [*make.split(), "-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(tmp_path / "crt", tmp_path / "key")
+    with ScriptedServer(["Trusted."], tls=tls) as server:
+        talk = Talk(server)
+        talk.use("chat")
+        with pytest.raises(ProviderError, match="SSL_CERT_FILE"):
+            await talk.ask()
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "crt"))
+        talk.use("chat")
+        assert (await talk.ask()).content[0].text == "Trusted."
+        await talk.aclose()
+
+
+async def test_only_a_hosted_model_gets_a_window_and_a_price_from_the_price_list(server):
+    server.tells_window, known = False, {}
+    for local in (False, True):
+        table = {"base_url": server.url, "local": local} | ({} if local else {"prices": "openai"})
+        model = connect(catalogue({"x": table})["x"], "gpt-4o", key=None)
+        known[local] = ((await model.describe()).window, model.price(Usage(input=10**6, output=0)))
+        await model.aclose()
+    assert known == {False: (128_000, 2.5), True: (None, None)}
+
+
+async def test_a_running_local_server_is_found(server):
+    endpoint = catalogue({"ollama": {"base_url": server.url}})["ollama"]
+    assert await find_local([endpoint]) == [endpoint]
+
+
+PIECES = [
+    b"data:",
+    b" ",
+    b"\n",
+    b"\r",
+    b"\r\n",
+    b":",
+    b"event: x",
+    b"a",
+    "é\u2028".encode(),
+    b"\xff",
+    b"\xef\xbb\xbf",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES)).map(b"".join), st.lists(st.integers(0, 80)))
+@settings(max_examples=EXAMPLES)
+def test_where_a_stream_is_split_makes_no_difference(stream, cuts):
+    def events(pieces):
+        parser = EventParser()
+        return [event for piece in pieces for event in parser.feed(piece)], parser.close()
+
+    edges = [0, *sorted(cuts), len(stream) + 80]
+    assert events(stream[a:b] for a, b in pairwise(edges)) == events([stream])
+
+
+@pytest.mark.parametrize("piece", [b"x" * 100, b"data: x\n"])
+def test_an_endless_event_is_refused(piece):
+    with pytest.raises(ProviderError):
+        list(map(EventParser(limit=1000).feed, [piece] * 2000))

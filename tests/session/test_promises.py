@@ -1,0 +1,190 @@
+"""Promises that hold after any run of turns, edits, undos, crashes and changes of provider.
+
+Every request goes over a socket to a server that enforces its vendor's rules and signs reasoning.
+"""
+
+import asyncio
+import tempfile
+from contextlib import ExitStack, suppress
+from itertools import pairwise
+from pathlib import Path
+
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
+
+from kamchatka_tui.context.edits import Fold, Redo, Revert, Revise, Rewind, SetState, Undo
+from kamchatka_tui.context.events import Action
+from kamchatka_tui.context.fold import fold
+from kamchatka_tui.context.items import Actor
+from kamchatka_tui.errors import EditError
+from kamchatka_tui.providers.endpoints import catalogue
+from kamchatka_tui.store.log import read_events
+from tests.support.rig import Rig
+from tests.support.server import ScriptedServer, ToolCall, Turn, call
+
+PROVIDERS = {
+    "openai": None,
+    "anthropic": None,
+    "gemini": None,
+    "deepseek": "deepseek",
+    "mistral": "mistral",
+    "openrouter": "openrouter",
+    "llamacpp": "template",
+}
+ACTIONS = (Action.PIN, Action.UNPIN, Action.DROP, Action.ELIDE, Action.RESTORE)
+
+texts = st.sampled_from(["", " ", "Some words.", "Other words.\u2028"])
+picks = st.integers(0, 1000)
+actors = st.sampled_from([Actor.USER, Actor.MODEL])
+calls = st.sampled_from(
+    [call("introspect", action="budget"), call("no_such_tool"), ToolCall("read", '{"path": "x')]
+)
+turns = st.builds(
+    Turn,
+    text=texts,
+    reasoning=texts,
+    calls=st.lists(calls, max_size=2),
+    cut=st.sampled_from([False, False, False, True]),
+)
+
+
+def picture(context):
+    return [(item.id, item.standing, item.content) for item in context]
+
+
+class Promises(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.closing = ExitStack()
+        self.run = self.closing.enter_context(asyncio.Runner()).run
+        self.folder = Path(self.closing.enter_context(tempfile.TemporaryDirectory()))
+        self.server = self.closing.enter_context(ScriptedServer(window=10**6))
+        self.log = self.folder / "log"
+        self.open("anthropic")
+        self.versions, self.moments = {}, {}
+
+    def teardown(self):
+        self.run(self.rig.aclose())
+        self.closing.close()
+
+    def open(self, provider):
+        self.rig = Rig(self.folder, None, session=self.log, checkpoints=False, notes=False)
+        self.run(self.rig.started())
+        self.switch(provider)
+
+    def ids(self, *places):
+        order = self.rig.context.order
+        return tuple(dict.fromkeys(order[place % len(order)] for place in places))
+
+    def attempt(self, edit, by):
+        context = self.rig.context
+        guarded = {
+            item.id: item.standing
+            for item in context
+            if item.id == 1 or (item.state != "active" and item.standing.held_by is Actor.USER)
+        }
+        with suppress(EditError):
+            self.rig.session.edit(edit, by, reason="a test", agreed=by is Actor.USER)
+            self.unedited = False
+        if by is Actor.MODEL:
+            held = {n: s for n, s in guarded.items() if s.state != "elided"}
+            assert {n: context[n].standing for n in held} == held
+            assert not any(context[n].state.whole for n in guarded.keys() - held.keys())
+
+    @rule(provider=st.sampled_from(list(PROVIDERS)))
+    def switch(self, provider):
+        self.provider, self.server.flavour, self.unedited = provider, PROVIDERS[provider], False
+        address = self.server.url_for(catalogue()[provider].api)
+        endpoint = catalogue({provider: {"base_url": address}})[provider]
+        self.run(self.rig.program.connection.connect(endpoint, provider, window=10**6))
+
+    @rule(script=st.lists(turns, max_size=3), retry=st.booleans())
+    def talk(self, script, retry):
+        self.server.script = [*script, Turn("Done.", reasoning="A last thought.")]
+        agent, first = self.rig.agent, len(self.server.requests)
+        retry = retry and self.rig.context.last_user_message is not None
+        self.run(agent.retry() if retry else agent.send("Go on."))
+        assert not self.server.refusals
+        sent = self.server.requests[first - (self.unedited and not retry) :]
+        for last, following in pairwise(sent):
+            settled = len(last.messages) - 1  # A message can join the last one.
+            assert following.messages[:settled] == last.messages[:settled]
+        self.unedited = True
+
+    @rule(
+        action=st.sampled_from(ACTIONS), places=st.lists(picks, min_size=1, max_size=3), by=actors
+    )
+    def set_state(self, action, places, by):
+        self.attempt(SetState(action, self.ids(*places)), by)
+
+    @rule(place=picks, text=texts, part=st.sampled_from(["text", "reasoning"]), by=actors)
+    def revise(self, place, text, part, by):
+        self.attempt(Revise(*self.ids(place), text, part), by)
+
+    @rule(place=picks)
+    def revert(self, place):
+        self.attempt(Revert(*self.ids(place), 1), Actor.USER)
+
+    @rule(places=st.lists(picks, min_size=1, max_size=4), by=actors)
+    def fold_some(self, places, by):
+        self.attempt(Fold(self.ids(*places), "A summary."), by)
+
+    @rule(edit=st.sampled_from([Undo(), Redo()]), by=actors)
+    def undo_or_redo(self, edit, by):
+        self.attempt(edit, by if edit == Undo() else Actor.USER)
+
+    @rule(place=picks)
+    def rewind(self, place):
+        [number] = self.ids(place)
+        self.attempt(Rewind(self.rig.session.context_at(self.rig.context[number].born)), Actor.USER)
+
+    @rule(action=st.sampled_from(ACTIONS), place=picks)
+    def an_edit_and_its_undo_change_nothing_that_is_sent(self, action, place):
+        before, body = picture(self.rig.context), self.body()
+        with suppress(EditError):
+            self.rig.session.edit(SetState(action, self.ids(place)), Actor.USER, agreed=True)
+            self.rig.session.edit(Undo(), Actor.USER, agreed=True)
+        assert (picture(self.rig.context), self.body()) == (before, body)
+
+    @rule(lost=st.integers(0, 4))
+    def crash(self, lost):
+        """The process ends with its last events unwritten, and one of them torn."""
+        self.run(self.rig.aclose())
+        lines = self.log.read_bytes().split(b"\n")[:-1]
+        kept = max(len(lines) - lost, 2)
+        self.log.write_bytes(b"\n".join([*lines[:kept], b"".join(lines[kept:])[:9]]))
+        self.open(self.provider)
+        self.versions, self.moments = {}, {s: m for s, m in self.moments.items() if s <= kept}
+
+    def body(self):
+        return self.rig.runtime.model.encode(self.rig.session.request())
+
+    @invariant()
+    def the_log_is_the_truth(self):
+        events = read_events(self.log)
+        assert picture(fold(events)) == picture(self.rig.context)
+        self.moments[len(events)] = picture(self.rig.context)
+        middle = sorted(self.moments)[len(self.moments) // 2]
+        assert picture(fold(events[:middle])) == self.moments[middle]
+
+    @invariant()
+    def nothing_is_lost(self):
+        context = self.rig.context
+        assert sorted(context.order) == list(range(1, context.next_id))
+        for number, versions in self.versions.items():
+            assert context[number].versions[: len(versions)] == versions
+        self.versions = {item.id: item.versions for item in context}
+
+    @invariant()
+    def the_panel_shows_what_is_sent(self):
+        request, context = self.rig.session.request(), self.rig.context
+        sent = {message.item for message in (request.system, *request.messages)} - {None}
+        assert sent == set(self.rig.session.budget().rows)
+        assert all(context.effective_state(context[number]) != "dropped" for number in sent)
+        explained = {repair.item for repair in request.repairs}
+        assert {i.id for i in context if i.state.whole and i.text.strip()} <= sent | explained
+
+
+TestPromises = Promises.TestCase
+TestPromises.settings = settings(max_examples=40, stateful_step_count=30)

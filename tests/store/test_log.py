@@ -1,0 +1,100 @@
+"""The session log as a file: old formats, newer ones, damage and a full disk."""
+
+import json
+import os
+import resource
+import shutil
+import signal
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kamchatka_tui.context.events import FORMAT
+from kamchatka_tui.errors import StoreError
+from kamchatka_tui.session.opening import Opener
+from kamchatka_tui.store.sessions import Sessions
+from kamchatka_tui.views.transcript import transcript
+from tests.support.fuzz import EXAMPLES
+
+LOGS = Path(__file__).parents[1] / "fixtures" / "logs"
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+async def test_a_log_of_each_format_opens_whole_and_carries_on(start, project, version):
+    stored = LOGS / f"format-{version}.jsonl"
+    rig = await start("Still here.", session=Path(shutil.copy(stored, project)))
+    assert [f"{i.id}{i.state[0]}{i.version}" for i in rig.context][:4] == [
+        "1p1",
+        "2a2",
+        "3p1",
+        "4a1",
+    ]
+    assert "The note names app.py" in await rig.do("/show 5")
+    await rig.say()
+    assert rig.session.log.path.read_bytes().startswith(stored.read_bytes())
+
+
+async def test_a_newer_format_is_refused_by_name_and_left_untouched(start, project):
+    newer = (LOGS / "format-1.jsonl").read_text().replace('"format":1', '"format":99', 1) + "{torn"
+    (project / "log").write_text(newer)
+    with pytest.raises(StoreError, match="format 99"):
+        await start(session=project / "log")
+    assert (project / "log").read_text() == newer
+
+
+@pytest.mark.parametrize("text", ["My essay.\n", "no newline", '{"a": 1}\n', "\x00" * 100 + "\n"])
+async def test_a_file_that_is_no_log_is_left_untouched(start, project, text):
+    (project / "log").write_text(text)
+    with pytest.raises(StoreError):
+        await start(session=project / "log")
+    assert (project / "log").read_text() == text
+
+
+async def test_a_full_disk_is_reported_and_loses_nothing(start, project):
+    rig = await start("Room again.", session=project / "log")
+    before = (project / "log").read_bytes()
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (len(before) + 50, limits[1]))
+    try:
+        result = await rig.agent.send("A message that is not to be lost. " * 10)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, handler)
+    assert result.stopped == "failed"
+    assert os.fspath(project / "log") in result.error
+    assert (project / "log").read_bytes() == before
+    await rig.say("Now?")
+    assert "not to be lost" in rig.sent.text
+
+
+def places_in(value):
+    keys = (
+        value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
+    )
+    for key in keys:
+        yield value, key
+        yield from places_in(value[key])
+
+
+@given(data=st.data())
+@settings(max_examples=EXAMPLES)
+def test_a_damaged_log_opens_and_can_be_used_or_is_refused_in_plain_words(tmp_path, data):
+    events = [json.loads(line) for line in (LOGS / "format-1.jsonl").read_bytes().splitlines()]
+    holder, key = data.draw(st.sampled_from(list(places_in(events))))
+    odd = st.sampled_from([None, -1, 0, 1, 3, 6, 99, 10**30, "", "x", "user", "undo", [], {}, True])
+    if data.draw(st.booleans()):
+        del holder[key]
+    else:
+        holder[key] = data.draw(odd)
+    path = tmp_path / "log"
+    path.write_text("".join(json.dumps(event) + "\n" for event in events))
+    opener = Opener(tmp_path, Sessions(tmp_path), None, list, interactive=False)
+    with suppress(StoreError):
+        session = opener.open(path)
+        opener.close(session)
+        assert session.budget().total > 0
+        assert transcript("name", session.context, session.events)

@@ -1,0 +1,151 @@
+"""Reading, writing, editing and searching, as the model calls them."""
+
+import os
+import re
+import shutil
+import stat
+
+import pytest
+
+from tests.support.rig import YES
+from tests.support.server import call
+
+PNG = bytes.fromhex(
+    "89504e470d0a1a0a0000000d4948445200000001000000010806000000"
+    "1f15c4890000000d49444154789c6360606060000000050001a5f645400000000049454e44ae426082"
+)
+
+
+@pytest.fixture
+async def rig(start):
+    return await start(mode="auto", checkpoints=False)
+
+
+def edit(old, new, path="f", **more):
+    return call("edit", path=path, old=old, new=new, **more)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (b"a\r\nb\r\n", b"a\r\nc\r\n"),
+        (b"x\ny\r\na\nb\nz\r\nend", b"x\ny\r\na\nc\nz\r\nend"),
+        (b"a\nb", b"a\nc"),
+        (b"\xef\xbb\xbfa\nb\n", b"\xef\xbb\xbfa\nc\n"),
+        ("é\r\na\r\nb".encode("utf-16"), "é\r\na\r\nc".encode("utf-16")),
+        (b"caf\xe9\na\nb\n", b"caf\xe9\na\nc\n"),
+    ],
+)
+async def test_an_edit_keeps_the_files_endings_and_encoding(rig, project, before, after):
+    (project / "f").write_bytes(before)
+    read, _ = await rig.call(call("read", path="f"), edit("a\nb", "a\nc"))
+    assert not {"\r", "\ufeff", "\x00", "\ufffd"} & set(read)
+    assert (project / "f").read_bytes() == after
+
+
+async def test_an_edit_that_is_absent_or_ambiguous_shows_where_and_writes_nothing(rig, project):
+    text = "def f():\n\treturn 1\nx = 0\ny = 1\nx = 0\n"
+    (project / "f").write_text(text)
+    absent, twice = await rig.call(edit("    return 1", "pass"), edit("x = 0", "x = 2"))
+    assert "line 2" in absent
+    assert re.search(r"lines 3\D+5", twice)
+    assert (project / "f").read_text() == text
+    await rig.call(edit("x = 0", "x = 2", all=True))
+    assert (project / "f").read_text().count("x = 2") == 2
+
+
+async def test_links_and_modes_survive_and_permission_follows_the_link(rig, project):
+    script, outside = project / "run.sh", project.parent / "outside"
+    for path in (script, outside):
+        path.write_text("old\n")
+    script.chmod(0o755)
+    (project / "link").symlink_to(script)
+    (project / "out").symlink_to(outside)
+    os.link(script, project / "hard")
+    _, refused = await rig.call(edit("old", "new", "link"), edit("old", "new", "out"))
+    assert (project / "link").is_symlink()
+    assert (script.read_text(), stat.S_IMODE(script.stat().st_mode)) == ("new\n", 0o755)
+    assert (project / "hard").read_text() == "new\n"
+    assert ("Refused" in refused, outside.read_text()) == (True, "old\n")
+
+
+async def test_a_write_over_an_outside_change_is_refused_but_two_writes_in_a_row_work(rig, project):
+    (project / "f").write_text("one\n")
+    await rig.call(call("read", path="f"))
+    (project / "f").write_text("by hand\n")
+    assert "changed" in await rig.call(call("write", path="f", content="two\n"))
+    assert (project / "f").read_text() == "by hand\n"
+    writes = (call("write", path="f", content=text) for text in ("two\n", "three\n"))
+    await rig.call(call("read", path="f"), *writes)
+    assert (project / "f").read_text() == "three\n"
+
+
+async def test_a_failed_write_leaves_the_old_file(rig, project):
+    (project / "f").write_bytes(b"caf\xe9\n")
+    assert "cp1252" in await rig.call(edit("caf", "\N{SNOWMAN}"))
+    assert [(path.name, path.read_bytes()) for path in project.iterdir()] == [("f", b"caf\xe9\n")]
+
+
+async def test_files_that_are_not_plain_text_get_a_clear_answer(rig, project):
+    (project / "binary").write_bytes(bytes(range(256)))
+    (project / "picture.png").write_bytes(PNG)
+    os.mkfifo(project / "pipe")
+    with (project / "huge").open("w") as huge:
+        huge.write("text\n" * 2000)
+        huge.truncate(10**10)
+    names = ("binary", "huge", "pipe", "missing")
+    binary, too_large, pipe, missing = await rig.call(*(call("read", path=n) for n in names))
+    assert binary.count("binary") > 1
+    assert "the limit is" in too_large
+    assert "pipe" in pipe
+    assert "missing" in missing
+    await rig.call(call("read", path="picture.png"))
+    assert any(said.images for said in rig.sent.messages)
+
+
+async def test_a_long_file_is_read_in_pages(rig, project):
+    (project / "f").write_text("".join(f"row{n}.\n" for n in range(1, 50_001)))
+    first, page = await rig.call(
+        call("read", path="f"), call("read", path="f", offset=700, limit=2)
+    )
+    assert "offset" in first
+    assert [f"row{n}." in page for n in range(699, 703)] == [False, True, True, False]
+
+
+@pytest.mark.parametrize("with_rg", [True, False])
+async def test_search_respects_ignore_files_and_keeps_out_of_secrets(
+    rig, project, monkeypatch, with_rg
+):
+    if not with_rg:
+        monkeypatch.setenv("PATH", str(project))
+    elif not shutil.which("rg"):
+        pytest.skip("needs ripgrep")
+    (project / "src").mkdir()
+    (project / ".gitignore").write_text("*.log\n")
+    for name in ("src/a.py", "b.txt", "c.log", ".env"):
+        (project / name).write_text("hay\nneedle\n")
+    found, by_glob, bad = await rig.call(
+        call("search", pattern="nee+dle"), call("search", glob="*.py"), call("search", pattern="(")
+    )
+    assert [n in found for n in ("src/a.py:2", "b.txt:2", "c.log", ".env:2")] == [
+        True,
+        True,
+        False,
+        False,
+    ]
+    assert ("src/a.py" in by_glob, "b.txt" in by_glob) == (True, False)
+    assert "pattern" in bad
+
+
+async def test_a_file_that_changes_while_its_edit_is_asked_about_is_not_overwritten(start, project):
+    (project / "f").write_text("old\n")
+    rig = await start()
+
+    async def change_it_and_agree(question):
+        assert "+new" in question.detail
+        (project / "f").write_text("by hand\n")
+        return YES
+
+    rig.runtime.ask = change_it_and_agree
+    await rig.call(edit("old", "new"))
+    assert (project / "f").read_text() == "by hand\n"

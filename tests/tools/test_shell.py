@@ -1,0 +1,162 @@
+"""Commands, jobs and the sandbox, with real processes."""
+
+import asyncio
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.support.rig import NO, YES, until
+from tests.support.server import Turn, call
+
+
+def shell(command, **more):
+    return call("shell", command=command, **more)
+
+
+def runs(pid):
+    listed = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, check=False)
+    return listed.stdout.strip()[:1] not in (b"", b"Z")
+
+
+@pytest.fixture
+async def rig(start):
+    return await start(mode="auto", checkpoints=False)
+
+
+@pytest.fixture(params=["bubblewrap", "landlock"])
+def confined(request, start):
+    async def start_confined(**sandbox):
+        rig = await start(
+            mode="auto", sandbox={"enabled": True, "backend": request.param, **sandbox}
+        )
+        if not rig.runtime.shell.sandbox.confines:
+            pytest.skip(f"{request.param} does not work here")
+        assert request.param in rig.program.sandbox_summary.lower()
+        return rig
+
+    return start_confined
+
+
+async def test_a_command_that_leaves_a_child_returns_at_once_and_says_so(rig):
+    began = time.monotonic()
+    result = await rig.call(shell("sleep 30 & echo done"))
+    assert time.monotonic() - began < 10
+    assert "done" in result
+    assert "still run" in result
+
+
+async def test_nothing_waits_for_an_editor_a_pager_or_input(rig):
+    git = "git -c user.name=t -c user.email=t@example.invalid"
+    setup = f"git init -q && {git} commit -qm first --allow-empty && touch a && git add a"
+    commands = (setup, f"{git} commit", "git -p log", "cat", "read x </dev/tty")
+    results = await rig.call(*(shell(command, timeout=20) for command in commands))
+    assert "first" in results[2]
+    assert not [result for result in results if "timed out" in result]
+
+
+async def test_endless_output_stops_on_time_and_is_bounded(rig, home):
+    began = time.monotonic()
+    assert "timed out" in await rig.call(shell("yes", timeout=2))
+    assert time.monotonic() - began < 15
+    assert sum(path.stat().st_size for path in home.rglob("*")) < 20_000_000
+
+
+async def test_stopping_ends_a_group_that_ignores_the_signal_and_keeps_its_output(rig, project):
+    command = "echo so far; (trap '' TERM; echo $BASHPID >pid; sleep 60) & wait"
+    rig.server.script += [Turn(calls=[shell(command)])]
+    turn = asyncio.create_task(rig.agent.send("Go."))
+    await until(lambda: (project / "pid").exists() and (project / "pid").read_text())
+    rig.agent.stop()
+    assert (await turn).stopped == "interrupted"
+    assert not runs((project / "pid").read_text().strip())
+    assert "so far" in rig.context[4].text
+
+
+async def test_a_job_has_a_log_that_can_be_read_and_is_listed_and_stopped(rig):
+    started = await rig.call(shell("echo $$; exec sleep 60", background=True))
+    [job] = rig.runtime.shell.jobs.all()
+    assert str(job.log) in started
+    await until(job.log.read_text)
+    pid = job.log.read_text().strip()
+    assert pid in await rig.call(call("read", path=str(job.log)))
+    assert "running" in await rig.do("/jobs")
+    await rig.do("/jobs stop 1")
+    assert not runs(pid)
+
+
+async def test_no_key_reaches_a_command(start, monkeypatch):
+    for name in ("KAMCHATKA_API_KEY", "OPENAI_API_KEY", "WORK_TOKEN"):
+        monkeypatch.setenv(name, "sk-secret")
+    work = {"base_url": "https://example.invalid", "key_variable": "WORK_TOKEN"}
+    rig = await start(mode="auto", providers={"work": work})
+    printed = await rig.call(shell("env")) + await rig.do("!env")
+    assert "PATH=" in printed
+    assert "sk-secret" not in printed
+
+
+async def test_a_confined_command_writes_only_in_the_workspace_and_its_own_folder(
+    confined, project
+):
+    rig = await confined()
+    outside = project.parent / "outside"
+    _, _, own = await rig.call(
+        shell("echo in > inside"),
+        shell(f"echo out > {outside}"),
+        shell("echo t >$TMPDIR/t; cat $TMPDIR/t"),
+    )
+    assert ((project / "inside").exists(), outside.exists()) == (True, False)
+    assert "\nt" in own
+    assert rig.questions == []
+
+
+async def test_a_confined_command_cannot_read_our_keys_or_logs(confined, home):
+    (home / "config").mkdir()
+    (home / "config" / "marker").write_text("sk-stored")
+    rig = await confined()
+    result = await rig.call(shell(f"cat {home}/config/marker {rig.session.log.path}"))
+    assert "sk-stored" not in result
+    assert "coding agent" not in result
+
+
+@pytest.mark.parametrize("network", [False, True])
+async def test_the_network_and_more_folders_are_closed_until_a_setting_opens_them(
+    confined, project, network
+):
+    extra = project.parent / "extra"
+    extra.mkdir()
+    rig = await confined(network=network, writable=[str(extra)] * network)
+    if (
+        not network
+        and "no network" not in rig.program.sandbox_summary
+        and "no TCP" not in rig.program.sandbox_summary
+    ):
+        pytest.skip("this kernel cannot close the network, and the status line does not claim it")
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        connect = f"exec 3<>/dev/tcp/127.0.0.1/{listener.getsockname()[1]} && echo $((40 + 2))nd"
+        reached, _ = await rig.call(shell(connect), shell(f"touch {extra}/x"))
+    assert ("42nd" in reached, (extra / "x").exists()) == (network, network)
+
+
+async def test_leaving_the_sandbox_is_always_the_users_decision(confined, project):
+    rig = await confined()
+    await rig.do("/permissions allow shell")
+    outside = project.parent / "outside"
+    rig.answers += [NO, YES]
+    for expected in (False, True):
+        await rig.call(shell(f"touch {outside}", unconfined=True))
+        assert outside.exists() == expected
+    assert len(rig.questions) == 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the sandbox is for Linux")
+async def test_with_no_sandbox_that_works_commands_ask_even_in_auto(start, monkeypatch, tmp_path):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin" / "bash").symlink_to(Path("/bin/bash"))
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    rig = await start(mode="auto", sandbox={"enabled": True, "backend": "bubblewrap"})
+    assert "Refused" in await rig.call(shell("echo hi"))
+    assert "no sandbox" in rig.program.sandbox_summary
