@@ -15,7 +15,7 @@ from kamchatka_tui.ui.readout import Hints, Readout, Spans, hint_spans, spread, 
 from kamchatka_tui.ui.theme import Palette
 
 _PROGRESS_CELLS = 10
-_SECONDS_A_FRAME = 0.05
+_SECONDS_A_FRAME = 0.2
 
 
 class StatusLine(Readout):

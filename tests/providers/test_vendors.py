@@ -61,7 +61,10 @@ def test_anthropic_reads_the_messages_stream(server):
 
 def test_google_reads_the_gemini_stream(server):
     server.script += [TURN]
-    options = {"base_url": server.url_for("gemini").removesuffix("/v1beta"), "api_version": "v1beta"}
+    options = {
+        "base_url": server.url_for("gemini").removesuffix("/v1beta"),
+        "api_version": "v1beta",
+    }
     config = {"thinking_config": {"include_thoughts": True}}
     with genai.Client(api_key="k", http_options=options) as client:
         chunks = client.models.generate_content_stream(

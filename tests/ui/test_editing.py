@@ -33,7 +33,7 @@ async def test_pin_drop_elide_restore_undo_and_redo(app):
         await ui.notes("alpha", "beta", "gamma")
         await ui.press("ctrl+o", "d", "k", "x", "k", "p")
         await ui.becomes("pped")
-        await ui.sees("✕ dropped by you gamma", "… elided by you beta", pane="chat")
+        await ui.sees("✕ dropped by you · gamma", "… elided by you · beta", pane="chat")
         await ui.press("p", "4", "G", "r")
         await ui.becomes("paea")
         await ui.press("u", "u", "U")
@@ -65,6 +65,15 @@ async def test_marks_and_a_range_take_one_action_and_one_undo(app):
         await ui.becomes("pdaddda")
         await ui.press("u")
         await ui.becomes("paaaaaa")
+
+
+async def test_keys_in_one_burst_each_apply_to_what_was_chosen_at_the_time(app):
+    async with app() as ui:
+        await ui.notes(*"abcdef")
+        await ui.press("ctrl+o")
+        await ui.type("2G  d x6Gp7G ")
+        await ui.becomes("pddeapa")
+        await ui.sees("#7: drop saves", pane="context")
 
 
 async def test_one_filter_and_three_keys_elide_every_large_shell_result_and_take_it_back(app):

@@ -93,10 +93,12 @@ class Painter:
         context, palette = self.session.context, self.palette
         dropped = context.effective_state(item) is State.DROPPED
         about = item.label if item.path and not item.entry.result else gist(context, item, 200)
+        standing = self._standing(item)
         spans = [
             (f"#{item.id} ", palette.muted),
             (f"{short_name(item)} ", kind_style(item.kind, palette)),
-            *self._standing(item),
+            *standing,
+            ("· " * bool(standing), palette.faint),
             (about, palette.faint + STRUCK if dropped else palette.muted),
         ]
         return row(spans, self.width)

@@ -14,7 +14,6 @@ from kamchatka_tui.ui import keys
 from kamchatka_tui.ui.bench import Bench
 from kamchatka_tui.ui.chat.feed import ChatRow, Deed, Feed, Remark, Tone
 from kamchatka_tui.ui.chat.items import Painter
-from kamchatka_tui.ui.later import Later
 from kamchatka_tui.ui.lines.lazy import chain
 from kamchatka_tui.ui.lines.text import BLANK, indent, wrap_spans
 from kamchatka_tui.ui.lines.view import CursorLook
@@ -22,20 +21,18 @@ from kamchatka_tui.ui.panes.items import ItemPane
 from kamchatka_tui.ui.readout import Hints
 from kamchatka_tui.views.events import edit_in_full
 
-_SECONDS_A_FRAME = 1 / 15
-
 
 class ChatPane(ItemPane[ChatRow]):
     """A stream is drawn a few times a second, however fast its pieces come."""
 
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings(keys.CHAT)
     cursor_look = CursorLook.BAR
+    seconds_a_frame = 0.1
 
     def __init__(self, bench: Bench) -> None:
         super().__init__(bench, "chat")
         self._feed = Feed(bench.session.events)
         self._unfolded: set[ChatRow] = set()
-        self._drawing = Later(self, _SECONDS_A_FRAME, self._draw_live)
 
     def key_hints(self) -> Hints:
         """Reading first."""
@@ -62,7 +59,7 @@ class ChatPane(ItemPane[ChatRow]):
         """Show each item, edit and notice, and each piece of what is arriving."""
         live, runtime = self._feed.live, self.bench.desk.runtime
         if live.hear(signal):
-            self._drawing.soon()
+            self.painting.soon()
         if isinstance(signal, SessionOpened):
             self._feed = Feed(runtime.session.events)
             self._unfolded.clear()
@@ -75,7 +72,12 @@ class ChatPane(ItemPane[ChatRow]):
             live.waiting = tuple(self.bench.desk.agent.waiting) if runtime.activity else ()
             if not runtime.activity:
                 live.clear()
-            self._drawing.soon()
+            self.painting.soon()
+
+    async def paint(self) -> None:
+        """Draw what has arrived since the last frame."""
+        self._feed.live.edition += 1
+        await super().paint()
 
     def action_unfold(self) -> None:
         """Show all of the entry under the cursor, or fold it again."""
@@ -129,7 +131,3 @@ class ChatPane(ItemPane[ChatRow]):
         first, *rest = wrap_spans([(remark.text, style)], width - len(gutter))
         under = gutter.replace("!", " ")
         return chain([BLANK], indent([first], gutter, edge), indent(rest, under, edge))
-
-    async def _draw_live(self) -> None:
-        self._feed.live.edition += 1
-        self.entries_changed()

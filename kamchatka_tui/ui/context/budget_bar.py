@@ -5,7 +5,7 @@ from textual.strip import Strip
 from kamchatka_tui.context.budget import Budget
 from kamchatka_tui.context.items import Kind
 from kamchatka_tui.context.phrases import compact_number
-from kamchatka_tui.ui.lines.text import row
+from kamchatka_tui.ui.lines.text import row, wrap_spans
 from kamchatka_tui.ui.looks import kind_style
 from kamchatka_tui.ui.readout import Spans
 from kamchatka_tui.ui.theme import Palette
@@ -39,6 +39,9 @@ def budget_lines(budget: Budget, width: int, palette: Palette) -> list[Strip]:
         so_far += tokens
         end = max(round(filled * so_far / budget.counted), min(1, cells))
         bar.append(("━" * (end - drawn), style))
-        legend += [(f"{name} ", style), (f"{compact_number(tokens)}  ", palette.muted)]
+        legend += [
+            (f"{name}\N{NO-BREAK SPACE}", style),
+            (f"{compact_number(tokens)}  ", palette.muted),
+        ]
         drawn = end
-    return [row([*bar, ("┄" * (cells - drawn), palette.faint)], width), row(legend, width)]
+    return [row([*bar, ("┄" * (cells - drawn), palette.faint)], width), *wrap_spans(legend, width)]

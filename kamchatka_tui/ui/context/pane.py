@@ -25,7 +25,7 @@ from kamchatka_tui.ui.panes.items import ItemPane
 from kamchatka_tui.ui.readout import Hints, Spans
 from kamchatka_tui.views.items import gist, remarks
 
-_SECONDS_BEFORE_MEASURING = 0.12
+_SECONDS_BEFORE_MEASURING = 0.25
 _WIDTH_FOR_NAMES = 44
 _NAME_WIDTH = 10
 
@@ -84,8 +84,6 @@ class ContextPane(ItemPane[int]):
             added = signal.item if isinstance(signal, Added) else None
             added = signal.added if isinstance(signal, Edited) else added
             self.rows_changed(added_at=self.place_of(added.id) if added else None)
-            if added:
-                self.post_message(self.Changed())
         if isinstance(signal, Stamped | StatusChanged | SessionOpened):
             self._measuring.soon()
 

@@ -85,6 +85,6 @@ class ContextPanel(PaneFrame):
         if marks.echoes.ids and not marks.marked:
             key = self._bench.keymap.first("item.mark_echoes")
             lines += wrap(f"{echo_remark(marks.echoes)} · {key} marks", width, palette.warning)
-        if marks.news:
+        if marks.news and not marks.marked:
             return [*wrap(marks.news, width, palette.success)[: 1 if lines else None], *lines]
         return [*wrap(self._preview, width, palette.muted), *lines]

@@ -119,10 +119,12 @@ class LineView(Widget, can_focus=True):
         """The entry that the cursor is on."""
         return None if self.cursor_look is CursorLook.NONE else self._navigator.cursor
 
-    def entries_changed(self, *, shift_at: int = 0, by: int = 0) -> None:
-        """Repaint what differs, soon. `by` entries came in at `shift_at`, or left if negative."""
-        if by:
-            self._navigator.shift(shift_at, by)
+    def entries_shifted(self, at: int, by: int) -> None:
+        """Keep the view and the cursor on their entries: `by` came in, or left if negative."""
+        self._navigator.shift(at, by)
+
+    def entries_changed(self) -> None:
+        """Repaint what differs, soon."""
         if not self._frame_due:
             self._frame_due = self.call_later(self._update_frame)
 

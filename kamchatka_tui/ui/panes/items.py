@@ -227,17 +227,23 @@ class ItemPane(Pane[Row]):
     def _with_targets(self, work: Callable[[tuple[int, ...]], Awaitable[object]]) -> None:
         """A key can come before its filter has finished, so it waits, and later keys wait on it."""
         self._stretch_range()
-        at_the_key = None if self.filter else self.targets()
+        marks = self.bench.marks
+        marked = marks.marked
+        at_the_key = self.targets() if marked or not self.filter else None
+        marks.mark(())
 
         async def in_turn() -> None:
             async with self._in_order:
                 await self.selecting.now()
-            if self.filter_error:
-                raise SelectorError(self.filter_error)
-            if not (ids := at_the_key or self.targets()):
-                raise UsageError("No item is chosen. Move to one, or mark some with space.")
-            marked = self.bench.marks.marked
-            if await work(ids) and self.bench.marks.marked == marked:
-                self.bench.marks.mark(())
+            done = None
+            try:
+                if self.filter_error and not marked:
+                    raise SelectorError(self.filter_error)
+                if not (ids := at_the_key or self.targets()):
+                    raise UsageError("No item is chosen. Move to one, or mark some with space.")
+                done = await work(ids)
+            finally:
+                if not done and marked:
+                    marks.mark(marks.marked | marked)
 
         self.bench.attempt(in_turn)

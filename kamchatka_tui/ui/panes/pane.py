@@ -27,6 +27,8 @@ class Pane(LineView, Generic[Row]):
 
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings(keys.MOVING, keys.PANE)
     follow = True
+    seconds_a_frame: ClassVar[float] = 0.3
+    """How often the pane is drawn while the agent works. A step can be far quicker than a frame."""
 
     class Changed(Message):
         """What the pane's frame or the footer says about it is out of date."""
@@ -40,6 +42,7 @@ class Pane(LineView, Generic[Row]):
         self.selected: Sequence[Row] | None = None
         """The rows that are shown, where those are not all of them in their own order."""
         self.selecting = Later(self, _SECONDS_BEFORE_FILTERING, self._select)
+        self.painting = Later(self, self.seconds_a_frame, self.paint)
         bench.marks.listeners.append(self.follow_marks)
 
     @property
@@ -90,10 +93,16 @@ class Pane(LineView, Generic[Row]):
         """Show that rows have changed, or that one has come in among all the rows."""
         if self.selected is not None:
             self.selecting.soon()
-        if added_at is None or self.selected is not None:
-            self.entries_changed()
+        elif added_at is not None:
+            self.entries_shifted(added_at, 1)
+        if self.bench.desk.agent.busy:
+            self.painting.soon()
         else:
-            self.entries_changed(shift_at=added_at, by=1)
+            self.entries_changed()
+
+    async def paint(self) -> None:
+        """Draw what the agent has changed."""
+        self.entries_changed()
 
     def start_over(self) -> None:
         """Show all rows, at their end, with no cursor."""

@@ -100,7 +100,8 @@ class Gemini(Vendor):
             return {"candidates": [{"index": 0, "content": content, **candidate}]}
 
         yield "start"
-        for piece in turn.pieces(turn.shown_reasoning if config.get("includeThoughts") else ""):
+        shown = config.get("includeThoughts") or config.get("include_thoughts")  # Both are valid.
+        for piece in turn.pieces(turn.shown_reasoning if shown else ""):
             yield chunk({"text": piece, "thought": True})
         yield "reasoning"
         yield from self.text_deltas(turn, lambda piece: chunk({"text": piece}))

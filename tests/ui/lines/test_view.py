@@ -99,8 +99,8 @@ def background(view, y):
     return next(iter(strips(view)[y])).style.bgcolor
 
 
-async def changed(pilot, **shift):
-    pilot.app.view.entries_changed(**shift)
+async def changed(pilot):
+    pilot.app.view.entries_changed()
     await pilot.pause()
 
 
@@ -170,7 +170,8 @@ async def test_it_stays_with_its_entries_when_others_come_and_go():
         await pilot.pause()
         before = screen(view)
         view.texts[3:3] = ["a", "b"]
-        await changed(pilot, shift_at=3, by=2)
+        view.entries_shifted(3, 2)
+        await changed(pilot)
         assert (view.cursor, screen(view)) == (22, before)
         del view.texts[2:]
         await changed(pilot)
