@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from kamchatka_tui.context.content import Content, Text, calls_of
-from kamchatka_tui.context.events import Action, Added, Change, Edited, Event, Probed
+from kamchatka_tui.context.content import Content, Text, calls_of, words_of
+from kamchatka_tui.context.events import Action, Added, Change, Edited, Event, Noticed, Probed
 from kamchatka_tui.context.items import Actor, Entry, Item, Kind, Standing, State
 from kamchatka_tui.errors import RefusedError
 
 TOMBSTONE = "[redacted]"
+_QUOTED = 16
 
 
 def redacted(events: Sequence[Event], item: Item) -> list[Event]:
@@ -43,8 +44,16 @@ def _without(event: Event, item: Item) -> Event:
         case Probed() if event.as_of >= item.born:
             # A probe's answer may repeat the text, and is no item that could be redacted in turn.
             return event.model_copy(update={"question": "", "answer": TOMBSTONE})
+        case Noticed() if event.seq > item.born and _quotes(event.text, item):
+            return event.model_copy(update={"text": TOMBSTONE})
         case _:
             return event
+
+
+def _quotes(text: str, item: Item) -> bool:
+    """Whether a notice shows how the item begins, as a list of the largest items does."""
+    openings = (" ".join(words_of(v.content).split())[:_QUOTED] for v in item.versions)
+    return any(opening and opening in text for opening in openings)
 
 
 def _entry(entry: Entry) -> Entry:

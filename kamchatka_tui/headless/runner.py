@@ -21,11 +21,10 @@ ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class Exit(IntEnum):
-    """The exit status."""
+    """The exit status of a run that began. Bad usage, which is 2, ends one before that."""
 
     OK = 0
     FAILED = 1
-    USAGE = 2
     LIMIT = 3
     UNANSWERED = 4
     INTERRUPTED = 130

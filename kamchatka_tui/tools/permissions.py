@@ -91,6 +91,7 @@ def suggest_rules(intent: Intent) -> tuple[str, ...]:
     return (intent.tool,)
 
 
+_BY_DEFAULT = Decision(Verdict.ASK, "")
 _BY_RULE = Decision(Verdict.ALLOW, "a rule allows it")
 _BY_MODE = Decision(Verdict.ALLOW, "auto mode allows it")
 
@@ -118,7 +119,7 @@ def _decide_command(rules: Rules, allow: list[Rule], intent: Intent) -> Decision
     if intent.secret:
         return Decision(Verdict.ASK, "it names a file that may hold secrets")
     if rules.mode is Mode.ASK:
-        return Decision(Verdict.ASK, "it runs a command")
+        return _BY_DEFAULT
     if intent.confined or rules.trust_unconfined:
         return _BY_MODE
     return Decision(Verdict.ASK, "no sandbox confines commands here")
@@ -147,7 +148,7 @@ def _decide_path(rules: Rules, allow: list[Rule], intent: Intent) -> Decision:
         return Decision(Verdict.ASK, "the file can make programs run later")
     if reading:
         return Decision(Verdict.ALLOW, "it only reads")
-    return _BY_MODE if rules.mode is Mode.AUTO else Decision(Verdict.ASK, "it changes a file")
+    return _BY_MODE if rules.mode is Mode.AUTO else _BY_DEFAULT
 
 
 def _opens(rule: Rule, intent: Intent, *, outside: bool) -> bool:

@@ -1,5 +1,6 @@
 """The place under the chat, which holds the prompt or a question."""
 
+import asyncio
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -46,6 +47,12 @@ class Dock(Vertical):
     def offer(self, text: str) -> None:
         """Put text in the prompt, ahead of anything that the user has typed there."""
         self.prompt.set_text("\n".join(filter(None, (text, self.prompt.full_text))))
+
+    async def caught_up(self) -> None:
+        """Wait until the prompt has dealt with its keys, which would go wherever the focus does."""
+        done = asyncio.Event()
+        if self.prompt.call_later(done.set):
+            await done.wait()
 
     async def ask(self, question: Question) -> Answer:
         """Show a question until it is answered. The model's take no focus from another pane."""

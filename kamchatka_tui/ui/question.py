@@ -13,7 +13,7 @@ from textual.strip import Strip
 from textual.widgets import Input
 
 from kamchatka_tui.agent.questions import Answer, Question
-from kamchatka_tui.ui.lines.code import render_code, render_diff
+from kamchatka_tui.ui.lines.code import hunks_of, render_code, render_diff
 from kamchatka_tui.ui.lines.document import Document, Section
 from kamchatka_tui.ui.lines.lazy import chain
 from kamchatka_tui.ui.lines.text import row, safe, wrap, wrap_spans
@@ -46,11 +46,13 @@ class _Detail(Document, can_focus=False):
     def _lines(self, width: int, palette: Palette) -> Sequence[Strip]:
         question = self._question
         head = wrap(question.title, width, palette.text + BOLD)
-        head += wrap(question.why, width, palette.muted) if question.why else []
+        head += (
+            wrap(f"Asked because {question.why}.", width, palette.warning) if question.why else []
+        )
         if not question.detail:
             return head
         if question.language == "diff":
-            return chain(head, render_diff(question.detail, width, palette))
+            return chain(head, render_diff(hunks_of(question.detail), width, palette))
         if question.language:
             return chain(head, render_code(question.detail, question.language, width, palette))
         return chain(head, wrap_spans([(question.detail, palette.muted)], width))

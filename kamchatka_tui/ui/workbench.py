@@ -101,8 +101,9 @@ class Workbench(Screen[None], inherit_bindings=False):
         if text := self.get_selected_text():
             self._bench.copy(text)
 
-    def action_next_pane(self, step: int = 1) -> None:
+    async def action_next_pane(self, step: int = 1) -> None:
         """Go round: the prompt, the context, the events and the chat."""
+        await self.dock.caught_up()
         names = ["", *(n for n in self.frames if n != "events" or not self._events_hidden)]
         here = self._pane_in_use()
         place = names.index(here) if here in names else 0
@@ -111,17 +112,17 @@ class Workbench(Screen[None], inherit_bindings=False):
         else:
             self.action_to_prompt()
 
-    def action_previous_pane(self) -> None:
+    async def action_previous_pane(self) -> None:
         """Go round the other way."""
-        self.action_next_pane(-1)
+        await self.action_next_pane(-1)
 
-    def action_context(self) -> None:
+    async def action_context(self) -> None:
         """Go to the context, or back."""
-        self._visit("context")
+        await self._visit("context")
 
-    def action_events(self) -> None:
+    async def action_events(self) -> None:
         """Go to the events, or back."""
-        self._visit("events")
+        await self._visit("events")
 
     def action_to_prompt(self) -> None:
         """Give the keys to the prompt, or to the question in its place."""
@@ -172,7 +173,8 @@ class Workbench(Screen[None], inherit_bindings=False):
     def _pane_in_use(self) -> str:
         return (self.focused.name or "") if isinstance(self.focused, Pane) else ""
 
-    def _visit(self, name: str) -> None:
+    async def _visit(self, name: str) -> None:
+        await self.dock.caught_up()
         if self._pane_in_use() == name:
             self.action_to_prompt()
         else:

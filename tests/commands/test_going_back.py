@@ -189,3 +189,13 @@ async def test_a_no_to_the_preview_changes_nothing(worked, project):
     worked.answers.append(Answer(choice=None))
     await worked.do("/rewind 3")
     assert (len(files(project)), states(worked)) == (2, "paaaaaaaa")
+
+
+async def test_redacting_reaches_the_notices_and_side_answers_that_quote_an_item(start):
+    rig = await start("You said hunter2secret.", context_limit=3000)
+    await rig.do("/note hunter2secret is the token.")
+    await rig.do("/ask What is it?")
+    await rig.do(f"/revise 2 hunter2secret is the token. {'and more ' * 3000}")
+    assert "hunter2secret" in (await rig.agent.send("Hello.")).error
+    await rig.do("/redact 2")
+    assert "hunter2secret" not in rig.session.log.path.read_text()

@@ -3,6 +3,7 @@
 import threading
 
 import pytest
+from textual import events
 
 from kamchatka_tui.errors import UsageError
 from tests.support import scenario
@@ -74,6 +75,15 @@ async def test_keys_in_one_burst_each_apply_to_what_was_chosen_at_the_time(app):
         await ui.type("2G  d x6Gp7G ")
         await ui.becomes("pddeapa")
         await ui.sees("#7: drop saves", pane="context")
+
+
+async def test_a_key_for_the_prompt_is_not_overtaken_by_one_that_leaves_it(app):
+    async with app() as ui:
+        await ui.type("/note alpha")
+        for key in ("enter", "ctrl+o"):
+            ui.app.post_message(events.Key(key, None))
+        await ui.becomes("pa")
+        assert ui.app.screen is ui.app.workbench
 
 
 async def test_one_filter_and_three_keys_elide_every_large_shell_result_and_take_it_back(app):

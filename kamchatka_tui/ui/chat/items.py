@@ -12,7 +12,7 @@ from kamchatka_tui.context.events import Edited
 from kamchatka_tui.context.items import Actor, Item, Kind, State
 from kamchatka_tui.context.phrases import counted, one_line
 from kamchatka_tui.session.session import Session
-from kamchatka_tui.ui.lines.code import render_diff, render_word_diff
+from kamchatka_tui.ui.lines.code import hunks_of, render_diff, render_word_diff
 from kamchatka_tui.ui.lines.lazy import chain
 from kamchatka_tui.ui.lines.markdown import render_markdown
 from kamchatka_tui.ui.lines.text import BLANK, indent, row, wrap, wrap_spans
@@ -125,15 +125,17 @@ class Painter:
         palette, result = self.palette, item.entry.result
         call, failed = self.session.context.call_of(item), bool(result and result.failed)
         summary = one_line(result.summary, self.width // 3) if result else ""
+        standing = self._standing(item)
         right = [
-            *self._standing(item),
+            *standing,
+            ("· " * bool(standing), palette.muted),
             (summary, palette.error if failed else palette.muted),
             (f"{' · ' * bool(summary)}#{item.id}", palette.muted),
         ]
         left = call_spans(item.label, call_subject(call) if call else "", palette)
         head = [spread(left, right, self.width)]
         if result and result.change and item.version == 1:
-            diff = render_diff(result.change.diff, self.width - 2, palette)
+            diff = render_diff(hunks_of(result.change.diff), self.width - 2, palette)
             return chain(head, indent(self._cut(diff), "  "))
         if self.unfolded:
             pictures = [readable(block) for block in item.content if isinstance(block, Image)]

@@ -42,6 +42,11 @@ def code_line(
     )
 
 
+def hunks_of(unified_diff: str) -> str:
+    """One file's diff without the two lines that name the file."""
+    return unified_diff.split("\n", 2)[-1] if unified_diff.startswith("--- ") else unified_diff
+
+
 def render_diff(unified_diff: str, width: int, palette: Palette) -> Sequence[Strip]:
     """A unified diff with its changed words picked out. Nothing in it is left out."""
     return _on_demand([*_diff_layouts(unified_diff, width, palette)])
