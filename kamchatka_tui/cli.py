@@ -4,6 +4,7 @@ Whatever is slow to import is imported where it is needed, so that each way in p
 """
 
 import gc
+import io
 import os
 import sys
 from argparse import Namespace
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and give its exit status."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # An ASCII locale would refuse most answers.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     arguments = build_parser().parse_intermixed_args(argv)
     gc.disable()  # Importing makes no garbage. A front end turns collection on once it has loaded.
     try:

@@ -223,3 +223,9 @@ def test_the_prompt_may_stand_anywhere_among_the_flags():
 def test_the_deadline_stops_a_command_too(ask, server, line):
     server.script = lambda _: Turn("Late.", hold=threading.Event())
     assert ask("--script", "-", "--deadline", 2, stdin=f"/note one\n{line}").returncode == 3
+
+
+def test_output_is_utf_8_in_any_locale(ask, server, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    server.script += ["Café ✓"]
+    assert ask("-p", "Go.").stdout == "Café ✓\n"
