@@ -30,6 +30,8 @@ class History:
 
     def record(self, step: Step) -> None:
         """Take note of an edit that has just been made."""
+        if step.event.reverses is not None and step.event.reverses not in self.steps:
+            raise LookupError(f"event {step.event.seq} reverses one that is no edit")
         self.steps[step.event.seq] = step
         match step.event.by, step.event.action:
             case _, Action.REDACT:

@@ -38,7 +38,14 @@ async def test_each_selector_names_its_items(start, project):
     assert {text: rig.session.select(text) for text in expected} == expected
 
 
-WORKING = ("kind:tool_result", "tokens>2000", 'text:"a phrase"', "file:src/a.py", "4-9")
+WORKING = (
+    "kind:tool_result",
+    "tokens>2000",
+    'text:"a phrase"',
+    "file:src/a.py",
+    "4-9",
+    "several items",
+)
 PIECES = [
     "kind",
     "tokens",

@@ -13,9 +13,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kamchatka_tui.context.events import FORMAT
+from kamchatka_tui.context.items import Actor
 from kamchatka_tui.errors import StoreError
 from kamchatka_tui.session.opening import Opener
 from kamchatka_tui.store.sessions import Sessions
+from kamchatka_tui.views.events import describe
 from kamchatka_tui.views.transcript import transcript
 from tests.support.fuzz import EXAMPLES
 
@@ -71,6 +73,13 @@ async def test_a_full_disk_is_reported_and_loses_nothing(start, project):
     assert "not to be lost" in rig.sent.text
 
 
+async def test_an_undo_of_nothing_in_the_log_is_refused(start, project):
+    stored = (LOGS / "format-1.jsonl").read_text()
+    (project / "log").write_text(stored.replace('"reverses":', '"reverses":-'))
+    with pytest.raises(StoreError, match="do not fit together"):
+        await start(session=project / "log")
+
+
 def places_in(value):
     keys = (
         value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
@@ -96,5 +105,7 @@ def test_a_damaged_log_opens_and_can_be_used_or_is_refused_in_plain_words(tmp_pa
     with suppress(StoreError):
         session = opener.open(path)
         opener.close(session)
-        assert session.budget().total > 0
+        assert session.budget().rows
+        assert all(describe(session.context, event) is not None for event in session.events)
+        assert session.listing(Actor.MODEL).table(session.context)
         assert transcript("name", session.context, session.events)
