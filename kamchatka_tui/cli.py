@@ -20,6 +20,9 @@ from kamchatka_tui.views.controls import show_controls
 if TYPE_CHECKING:
     from kamchatka_tui.launch.options import Options
 
+# Drawing makes many short-lived objects. At Python's default, a full collection stalls each stream.
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and give its exit status."""
@@ -138,4 +141,5 @@ def _tour(*, on_screen: bool) -> int:
 def _collect_from_now_on() -> None:
     """What has been loaded lives to the end, so no later collection need walk through it."""
     gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     gc.enable()

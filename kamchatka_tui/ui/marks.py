@@ -23,9 +23,9 @@ class Marks:
 
     def mark(self, ids: Iterable[int]) -> None:
         """Mark these items and no others."""
-        self.marked = frozenset(ids)
-        self.news = "" if self.marked else self.news
-        self._tell()
+        if (marked := frozenset(ids)) != self.marked:
+            self.marked, self.news = marked, "" if marked else self.news
+            self._tell()
 
     def report(self, news: str, echoes: Echoes) -> None:
         """Keep what an edit did, until the user turns to something else."""
