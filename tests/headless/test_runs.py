@@ -229,3 +229,20 @@ def test_output_is_utf_8_in_any_locale(ask, server, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     server.script += ["Café ✓"]
     assert ask("-p", "Go.").stdout == "Café ✓\n"
+
+
+def test_the_flags_that_choose_a_folder_a_session_notes_tools_effort_and_trust(
+    ask, server, project
+):
+    (project / "sub").mkdir()
+    (project / "sub" / ".kamchatka.toml").write_text('system = "From the project."')
+    server.script += ["One.", "Two."]
+    ask("-C", "sub", "--script", "-", stdin="/remember a carried note")
+    flags = ("--no-notes", "--tools", "read", "--effort", "high", "--trust-project")
+    done = ask("-C", "sub", "-p", "First.", "--json", *flags)
+    [first] = server.requests
+    assert (first.system, first.tool_names, first.last) == ("From the project.", ["read"], "First.")
+    assert first.body["reasoning_effort"] == "high"
+    ask("-C", "sub", "-p", "Second.", "-r", json.loads(done.stdout.splitlines()[-1])["session"])
+    assert "One." in server.requests[1].text
+    assert "no interactive session" in ask("-C", "sub", "-c", "-p", "Third.").stderr

@@ -104,8 +104,13 @@ class Promises(RuleBasedStateMachine):
         self.server.script = [*script, Turn("Done.", reasoning="A last thought.")]
         agent, first = self.rig.agent, len(self.server.requests)
         retry = retry and self.rig.context.last_user_message is not None
+        withheld = set(self.rig.session.request().withheld)
         self.run(agent.retry() if retry else agent.send("Go on."))
         assert not self.server.refusals
+        request = self.rig.session.request()
+        said = {message.item for message in request.messages}
+        newly_withheld = (self.rig.context[n] for n in said & set(request.withheld) - withheld)
+        assert retry or all(turn.entry.turn.finish != "complete" for turn in newly_withheld)
         sent = self.server.requests[first - (self.unedited and not retry) :]
         for last, following in pairwise(sent):
             settled = len(last.messages) - 1  # A message can join the last one.

@@ -218,7 +218,7 @@ async def test_the_preview_names_the_saving_the_cache_the_partner_and_signed_rea
         await ui.say("Go.", turn, Turn("Done.", reasoning="So."))
         await ui.press("ctrl+o", "4", "G")
         await ui.sees("#4: drop saves", "cache rereads", "also changes #3", pane="context")
-        await ui.sees("withholds the signed reasoning of 2 turns", pane="context")
+        await ui.sees("withholds the signed reasoning of 1 turn", pane="context")
         await ui.press("x", "j")
         await ui.sees("signed reasoning withheld", pane="context")
         await ui.press("t")

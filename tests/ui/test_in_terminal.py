@@ -87,3 +87,28 @@ def test_however_the_app_ends_its_jobs_and_mcp_servers_end_too(
             screen.keys(*(["C-q"] if how == "ctrl+q" else ["C-c", "C-c"]))
         for pid in pids:
             wait_until_gone(pid)
+
+
+def test_large_shell_results_are_elided_and_brought_back_by_a_filter_and_three_keys(
+    terminal, server
+):
+    commands = [call("shell", command=one) for one in ("seq 2500", "echo small", "seq 2600")]
+    server.script += [Turn(calls=commands), "Done."]
+    with terminal(*model_flags(server), "--allow", "shell", "Go.") as screen:
+        screen.wait_for("reply 2")
+        screen.keys("C-o")
+        screen.type("/tool:shell tokens>2000")
+        screen.keys("Enter", "x")
+        screen.wait_for("you elided #4, #6")
+        screen.keys("u")
+        screen.wait_until(lambda text: "undid" in text and "elided by you" not in text)
+
+
+def test_a_second_process_is_offered_a_copy_of_an_open_session(terminal, server):
+    server.script += ["The first answer."]
+    with terminal(*model_flags(server), "Hello.") as first:
+        first.wait_for("reply 1")
+        with terminal(*model_flags(server), "-c") as second:
+            second.wait_for("Carry on in a copy")
+            second.keys("Enter")
+            second.wait_for("The first answer.")
