@@ -85,6 +85,8 @@ class Agent:
             spoken = (i for i in reversed(context) if i.kind in (Kind.USER, Kind.ASSISTANT))
             last = next((item for item in spoken if item.state is not State.DROPPED), None)
             if last and last.kind is Kind.ASSISTANT and not context.results(last):
+                if last.state is State.PINNED:
+                    raise UsageError(f"The answer, #{last.id}, is pinned. /unpin it to ask again.")
                 drop = SetState(Action.DROP, (last.id,))
                 self.runtime.session.edit(drop, Actor.USER, reason="asked again", agreed=True)
             self._result = await self._turn()
@@ -116,6 +118,16 @@ class Agent:
         if self.busy:
             raise UsageError("The model is working. Wait for it, or stop it with escape.")
         async with self._floor:
+            yield
+
+    @asynccontextmanager
+    async def at_rest(self) -> AsyncIterator[None]:
+        """Like `alone`, for replacing or rewriting the log: nothing else may be about to write."""
+        async with self.alone():
+            if self.stoppable:
+                raise UsageError(
+                    "A request on the side is under way. Wait, or stop it with escape."
+                )
             yield
 
     async def until_stopped(self, work: Coroutine[Any, Any, _Value]) -> _Value:

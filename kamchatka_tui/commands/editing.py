@@ -12,7 +12,7 @@ from kamchatka_tui.context.edits import Add, Fold, Redo, Revise, SetState, Undo
 from kamchatka_tui.context.events import Action, Edited
 from kamchatka_tui.context.items import Actor
 from kamchatka_tui.context.phrases import counted, numbers
-from kamchatka_tui.errors import EditError, KamchatkaError, UsageError
+from kamchatka_tui.errors import EditError, UsageError
 from kamchatka_tui.views.events import deed
 from kamchatka_tui.views.items import title
 
@@ -51,11 +51,13 @@ async def fold_items(desk: Desk, ids: Sequence[int]) -> Edited | None:
     heading = f"Summary in place of {numbers(ids, most=4)}"
     if (summary := await desk.front.compose(heading, draft)) is None:
         return None
+    event = None
     try:
-        return await make_edit(desk, Fold(chosen, summary))
-    except KamchatkaError:
-        desk.front.say(f"Your summary was:\n{summary}")
-        raise
+        event = await make_edit(desk, Fold(chosen, summary))
+    finally:
+        if event is None:
+            desk.front.say(f"Nothing was folded. Your summary was:\n{summary}")
+    return event
 
 
 async def undo(desk: Desk, _: str) -> None:

@@ -23,7 +23,9 @@ async def model(desk: Desk, argument: str) -> None:
         await connection.connect(*chosen)
         await connection.described()
     said = f"The model is now {desk.runtime.connected_model().name}, at {chosen[0].host}."
-    if desk.program.options.interactive:
+    if argument and not await _may_exist(desk, *chosen):
+        said += " That is not among its models, so check the name: /model lists them."
+    elif desk.program.options.interactive:
         connection.remember()
         said += " Later sessions start with it."
     desk.front.say(said)
@@ -51,6 +53,18 @@ def _named(desk: Desk, argument: str) -> tuple[Endpoint, str]:
     if connection.endpoint and first.partition("/")[0] not in connection.endpoints:
         return connection.endpoint, argument
     return resolve(argument, base_url=None, api=None, endpoints=connection.endpoints)
+
+
+async def _may_exist(desk: Desk, endpoint: Endpoint, name: str) -> bool:
+    from kamchatka_tui.providers.discovery import list_models
+
+    try:
+        listing = list_models(endpoint, desk.program.connection.key_for(endpoint))
+        names = await desk.agent.until_stopped(listing)
+    except ProviderError:
+        return True
+    # A list may give a longer form of the name, with a tag or a date.
+    return not names or any(listed.startswith(name) for listed in names)
 
 
 async def _ask_for_window(desk: Desk) -> None:

@@ -7,10 +7,11 @@ from pathlib import Path
 from kamchatka_tui.agent.outcome import Result
 from kamchatka_tui.commands.desk import Desk
 from kamchatka_tui.commands.frontend import Choice
+from kamchatka_tui.commands.machine import OWN_COMMAND_LABEL
 from kamchatka_tui.context.content import whole_text, words_of
 from kamchatka_tui.context.echoes import distinctive_terms, find_echoes
 from kamchatka_tui.context.items import Actor
-from kamchatka_tui.context.phrases import counted, numbers
+from kamchatka_tui.context.phrases import counted, holds, numbers
 from kamchatka_tui.errors import SessionBusyError, UsageError
 from kamchatka_tui.store.sessions import SavedSession
 from kamchatka_tui.views.items import title
@@ -27,7 +28,7 @@ async def retry(desk: Desk, _: str) -> Result:
 
 async def new(desk: Desk, _: str) -> None:
     """Begin another session."""
-    async with desk.agent.alone():
+    async with desk.agent.at_rest():
         desk.program.switch_to(desk.program.opener.open())
     desk.front.say("This is a new session. /resume goes back to an earlier one.")
 
@@ -35,7 +36,7 @@ async def new(desk: Desk, _: str) -> None:
 async def branch(desk: Desk, _: str) -> None:
     """Carry on in a copy of the session."""
     parent = desk.session
-    async with desk.agent.alone():
+    async with desk.agent.at_rest():
         desk.program.switch_to(desk.program.opener.branch(parent.log.path))
     desk.front.say(f"This is now a copy, {desk.session.id}. The original is {parent.id}.")
 
@@ -46,7 +47,7 @@ async def resume(desk: Desk, name: str) -> None:
     path = opener.saved.named(name) if name else await _pick_session(desk)
     if path is None or path == desk.session.log.path:
         return
-    async with desk.agent.alone():
+    async with desk.agent.at_rest():
         try:
             session = opener.open(path)
         except SessionBusyError:
@@ -78,9 +79,12 @@ async def redact(desk: Desk, word: str) -> None:
     if not await desk.confirm(heading, "Erase it", title(session.context, item, Actor.USER)):
         return
     contents = [version.content for version in item.versions]
-    async with desk.agent.alone():
+    typed = [text for text in map(words_of, contents) if text.strip()]
+    if item.label == OWN_COMMAND_LABEL:
+        typed += [text.removeprefix("$ ").partition("\n")[0] for text in typed]
+    async with desk.agent.at_rest():
+        desk.runtime.memory.forget_prompts(typed)
         session.redact(item.id)
-    desk.runtime.memory.forget_prompts([text for text in map(words_of, contents) if text.strip()])
     others = [other for other in session.context if other.id != item.id]
     terms = set().union(*map(distinctive_terms, contents))
     texts = [text for text in map(whole_text, contents) if text.strip()]
@@ -89,7 +93,7 @@ async def redact(desk: Desk, word: str) -> None:
         *(
             other.id
             for other in others
-            if any(text in whole_text(v.content) for text in texts for v in other.versions)
+            if any(holds(whole_text(v.content), text) for text in texts for v in other.versions)
         ),
     }
     said = f"Erased #{item.id}."

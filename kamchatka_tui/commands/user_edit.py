@@ -72,7 +72,8 @@ async def _report(desk: Desk, event: Edited, consequences: list[str]) -> None:
     if event.action is Action.DROP and any(context[n].kind is Kind.USER for n in event.ids):
         said.append("the log still holds it, and /redact erases it")
     echoes = await asyncio.to_thread(echoes_of, context, event)
-    desk.front.edited(" · ".join(said), echoes)
+    if context is desk.session.context:
+        desk.front.edited(" · ".join(said), echoes)
 
 
 async def _ask_before_overwriting(desk: Desk, move: FileMove) -> None:

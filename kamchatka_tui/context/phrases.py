@@ -1,6 +1,9 @@
 """Small pieces of wording that every part of the program shares."""
 
+import re
 from collections.abc import Iterable
+
+_SHORT_PHRASE = 8
 
 
 def numbers(ids: Iterable[int], most: int = 12) -> str:
@@ -44,3 +47,10 @@ def one_line(text: str, most: int = 80) -> str:
     if len(line) > most or len(text) > len(start) + most:
         return line[: most - 1].rstrip() + "…"
     return line
+
+
+def holds(text: str, phrase: str) -> bool:
+    """Whether a text repeats a phrase. A short one counts only as a word: "ok" is not in "look"."""
+    if len(phrase) > _SHORT_PHRASE:
+        return phrase in text
+    return re.search(rf"(?<!\w){re.escape(phrase)}(?!\w)", text) is not None

@@ -8,7 +8,7 @@ from kamchatka_tui.context.items import Kind
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    """A few words of guidance, and a line to send. `{answer}` is the last answer's number."""
+    """A few words of guidance, and a line to send. `{answer}` is the wrong answer's number."""
 
     guide: str
     line: str
@@ -61,14 +61,18 @@ class Tour:
     def step(self) -> Step:
         """The step that the user is on."""
         step = _STEPS[self._place]
-        turns = (i.id for i in self._runtime.session.context if i.kind is Kind.ASSISTANT)
-        answer = max(turns, default=0)
         numbered = f"({self._place + 1} of {len(_STEPS)}) {step.guide}"
-        return Step(numbered, step.line.format(answer=answer))
+        return Step(numbered, step.line.format(answer=self._wrong_answer()))
 
     def advance(self, line: str) -> bool:
         """Take note of a line that the user sent. True if the tour has moved on."""
         if self.at_the_end or line.strip() != self.step().line:
             return False
         self._place += 1
+        if "{answer}" in _STEPS[self._place].line and self._wrong_answer() is None:
+            self._place += 1  # The user fixed the note first, so there is nothing to explain.
         return True
+
+    def _wrong_answer(self) -> int | None:
+        turns = (item for item in self._runtime.session.context if item.kind is Kind.ASSISTANT)
+        return next((turn.id for turn in turns if "app.py" in turn.text), None)

@@ -135,7 +135,8 @@ class Program:
         self.runtime.use(session)
         self.opener.close(old)
         self.connection.log_model()
-        self._offer_tools()
+        if not session.meter.spent.requests:
+            self.agent.toolbox.refresh()
 
     async def aclose(self) -> None:
         """Stop the turn, end every child process and let go of the session."""

@@ -22,6 +22,7 @@ class Log:
         self.payloads = Payloads(path)
         self._descriptor = descriptor
         self._size = size
+        self._closed = False
 
     @classmethod
     def open(cls, path: Path) -> tuple["Log", list[Event], Path | None]:
@@ -40,6 +41,7 @@ class Log:
 
     def append(self, event: Event) -> None:
         """Write one event. If that fails, the file is left as it was."""
+        self._check_open()
         line = log_format.encode(event)
         with _explained(f"write to {self.path}", " All that was stored before is safe."):
             try:
@@ -51,6 +53,7 @@ class Log:
 
     def rewrite(self, events: Iterable[Event]) -> None:
         """Replace the whole log in one step. The new file is locked before it takes the name."""
+        self._check_open()
         draft = self.path.with_name(f".{self.path.name}.new")
         with _explained(f"rewrite {self.path}", " It is as it was."):
             draft.unlink(missing_ok=True)
@@ -75,6 +78,12 @@ class Log:
             else:
                 os.fsync(self._descriptor)
         os.close(self._descriptor)
+        self._closed = True
+
+    def _check_open(self) -> None:
+        """A closed descriptor's number may by now belong to another file."""
+        if self._closed:
+            raise StoreError("That session has been closed. /resume opens it again.")
 
     def _mend(self, torn: bytes) -> Path | None:
         kept = None

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from kamchatka_tui.context.content import Utf8
+from kamchatka_tui.context.phrases import holds
 from kamchatka_tui.store.documents import Document, Stored
 from kamchatka_tui.store.folders import Folders
 
@@ -64,6 +65,6 @@ class Memory:
         wanted = [text.strip() for text in texts if text.strip()]
         self.prompts.update(
             lambda old: {
-                "prompts": tuple(p for p in old.prompts if not any(t in p for t in wanted))
+                "prompts": tuple(p for p in old.prompts if not any(holds(p, t) for t in wanted))
             }
         )

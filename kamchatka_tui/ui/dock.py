@@ -1,6 +1,7 @@
 """The place under the chat, which holds the prompt or a question."""
 
 import asyncio
+import time
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -8,7 +9,9 @@ from textual.containers import Vertical
 from textual.widget import Widget
 
 from kamchatka_tui.agent.questions import Answer, Question
+from kamchatka_tui.agent.signals import SessionOpened, Signal
 from kamchatka_tui.commands.registry import COMMANDS
+from kamchatka_tui.context.events import Action, Edited
 from kamchatka_tui.ui.bench import Bench
 from kamchatka_tui.ui.prompt import Completer, Prompt
 from kamchatka_tui.workspace.listing import list_files
@@ -17,6 +20,7 @@ if TYPE_CHECKING:
     from kamchatka_tui.ui.question import QuestionBox
 
 _MOST_FILES = 50_000
+_PAUSE = 2.0
 
 
 class Dock(Vertical):
@@ -32,6 +36,7 @@ class Dock(Vertical):
             placeholder="A message, /command, @file or !shell",
         )
         super().__init__(self.prompt.suggestions, self.prompt)
+        self._memory = runtime.memory
         self._boxes: list[QuestionBox] = []
 
     @property
@@ -47,6 +52,21 @@ class Dock(Vertical):
     def offer(self, text: str) -> None:
         """Put text in the prompt, ahead of anything that the user has typed there."""
         self.prompt.set_text("\n".join(filter(None, (text, self.prompt.full_text))))
+
+    def hear(self, signal: Signal) -> None:
+        """Let no question outlive its session, and no redacted text stay in the history."""
+        if isinstance(signal, SessionOpened):
+            for box in self._boxes:
+                box.withdraw()
+        elif isinstance(signal, Edited) and signal.action is Action.REDACT:
+            self.prompt.replace_history(self._memory.prompts.read().prompts)
+
+    async def pause_in_typing(self) -> None:
+        """Wait while the user is writing, so that what opens next does not take their keys."""
+        while self.prompt.text:
+            if (left := self.prompt.typed_at + _PAUSE - time.monotonic()) <= 0:
+                return
+            await asyncio.sleep(left)
 
     async def caught_up(self) -> None:
         """Wait until the prompt has dealt with its keys, which would go wherever the focus does."""

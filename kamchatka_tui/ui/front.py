@@ -1,7 +1,9 @@
 """The screen, as the commands see it."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
+
+from textual.screen import Screen
 
 from kamchatka_tui.agent.questions import Answer, Question
 from kamchatka_tui.commands.frontend import Choice, Page, Passage
@@ -13,6 +15,8 @@ from kamchatka_tui.ui.panes.pane import Pane
 
 if TYPE_CHECKING:
     from kamchatka_tui.ui.app import KamchatkaApp
+
+_Result = TypeVar("_Result")
 
 
 class ScreenFrontend:
@@ -37,9 +41,9 @@ class ScreenFrontend:
 
     def show(self, page: Page) -> None:
         """Open a page over the panes."""
-        from kamchatka_tui.ui.screens.page import show_page
+        from kamchatka_tui.ui.screens.page import PageScreen
 
-        self._app.bench.attempt(lambda: show_page(self._app.bench, page))
+        self._app.bench.attempt(lambda: self._open(PageScreen(self._app.bench, page)))
 
     def inspect(self, number: int) -> None:
         """Open the inspector."""
@@ -48,13 +52,14 @@ class ScreenFrontend:
         self._app.bench.attempt(lambda: inspect(self._app.bench, number))
 
     def mark(self, ids: Sequence[int]) -> None:
-        """Mark items in the context, and give it the keys."""
+        """Mark items in the context, and give it the keys unless the user is writing."""
         if ids:
             workbench, marks = self._app.workbench, self._app.bench.marks
             workbench.frames["context"].pane.set_filter("")
             marks.point_at(ids[0])
             marks.mark(ids)
-            workbench.focus_pane("context")
+            if not workbench.dock.prompt.text:
+                workbench.focus_pane("context")
 
     def key_help(self) -> Sequence[Passage]:
         """Every key, as it is bound now, and the signs."""
@@ -84,23 +89,27 @@ class ScreenFrontend:
         """Open a list to pick from."""
         from kamchatka_tui.ui.screens.picker import Picker
 
-        return await self._app.push_screen_wait(Picker(self._app.bench, title, choices))
+        return await self._open(Picker(self._app.bench, title, choices))
 
     async def sift(self, title: str, choices: Sequence[Choice]) -> Sequence[int] | None:
         """Open a list to untick rows in."""
         from kamchatka_tui.ui.screens.checklist import Checklist
 
-        return await self._app.push_screen_wait(Checklist(self._app.bench, title, choices))
+        return await self._open(Checklist(self._app.bench, title, choices))
 
     async def compose(self, title: str, draft: str) -> str | None:
         """Open an editor."""
         from kamchatka_tui.ui.screens.composer import Composer
 
-        return await self._app.push_screen_wait(Composer(self._app.bench, title, draft))
+        return await self._open(Composer(self._app.bench, title, draft))
 
     async def ask_text(self, title: str, hint: str = "", *, secret: bool = False) -> str | None:
         """Open a line to type in."""
         from kamchatka_tui.ui.screens.line_dialog import LineDialog
 
         dialog = LineDialog(self._app.bench, title, hint, secret=secret)
+        return await self._open(dialog)
+
+    async def _open(self, dialog: Screen[_Result]) -> _Result:
+        await self._app.workbench.dock.pause_in_typing()
         return await self._app.push_screen_wait(dialog)

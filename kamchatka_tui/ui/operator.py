@@ -66,22 +66,28 @@ class Operator:
         chat.scroll_to_end()
         if not desk.agent.stoppable:
             desk.runtime.limits.restart()
-        on_course = tour is not None and tour.advance(line)
+        on_course = False
         try:
-            if await submit(desk, line) and not self._bench.app.app_focus:
-                self._bench.app.bell()
+            if await submit(desk, line):
+                self._after_turn()
+            on_course = tour is not None and tour.advance(line)
         except Stopped as ending:
             chat.remark("warning", str(ending))
         except KamchatkaError as error:
             chat.remark("error", str(error))
             self._workbench.dock.offer(line)
-        if not desk.agent.busy:
-            while unsent := desk.agent.take_back():
-                self._workbench.dock.offer(unsent)
         if tour and on_course:
             self._guide(tour)
         elif tour and not tour.at_the_end and not self._workbench.dock.prompt.text:
             self._workbench.dock.offer(tour.step().line)
+
+    def _after_turn(self) -> None:
+        """A turn that ended early leaves messages waiting. They are not sent behind its back."""
+        agent = self._bench.desk.agent
+        while not agent.busy and (unsent := agent.take_back()):
+            self._workbench.dock.offer(unsent)
+        if not self._bench.app.app_focus:
+            self._bench.app.bell()
 
     def _guide(self, tour: Tour) -> None:
         step, workbench = tour.step(), self._workbench

@@ -147,6 +147,10 @@ class QuestionBox(Vertical):
             rules = (rule.strip() for rule in event.value.split(_RULE_SEPARATOR.strip()))
             self._settle(Answer(choice=0, always=tuple(filter(None, rules))))
 
+    def withdraw(self) -> None:
+        """Answer no on the user's behalf."""
+        self._settle(Answer(choice=None))
+
     def action_decline(self) -> None:
         """Go back from the line of text, or else say no."""
         if self._line.display:

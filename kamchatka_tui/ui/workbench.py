@@ -67,6 +67,7 @@ class Workbench(Screen[None], inherit_bindings=False):
             frame.pane.hear(signal)
         self._panel.hear(signal)
         self._status.hear(signal)
+        self.dock.hear(signal)
         if isinstance(signal, SessionOpened):
             self._bench.marks.clear()
 

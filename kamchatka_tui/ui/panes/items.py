@@ -227,7 +227,7 @@ class ItemPane(Pane[Row]):
     def _with_targets(self, work: Callable[[tuple[int, ...]], Awaitable[object]]) -> None:
         """A key can come before its filter has finished, so it waits, and later keys wait on it."""
         self._stretch_range()
-        marks = self.bench.marks
+        session, marks = self.bench.session, self.bench.marks
         marked = marks.marked
         at_the_key = self.targets() if marked or not self.filter else None
         marks.mark(())
@@ -243,7 +243,7 @@ class ItemPane(Pane[Row]):
                     raise UsageError("No item is chosen. Move to one, or mark some with space.")
                 done = await work(ids)
             finally:
-                if not done and marked:
+                if not done and session is self.bench.session:
                     marks.mark(marks.marked | marked)
 
         self.bench.attempt(in_turn)

@@ -1,6 +1,7 @@
 """The prompt: sending, history, completion and the external editor."""
 
 import asyncio
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
@@ -44,6 +45,7 @@ class Prompt(Field):
     ) -> None:
         super().__init__(placeholder=placeholder, id=id)
         self.take_back = take_back
+        self.typed_at = 0.0
         self.suggestions = Suggestions(self.action_complete)
         self._recall = Recall(history)
         self._completer = completer
@@ -56,6 +58,10 @@ class Prompt(Field):
         super().set_text(text)
         self._word = self._word_at_cursor()
         self.action_close_suggestions()
+
+    def replace_history(self, history: Sequence[str]) -> None:
+        """Recall only these from now on."""
+        self._recall = Recall(history)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """Leave to the app the keys that the prompt has no use for just now."""
@@ -123,6 +129,7 @@ class Prompt(Field):
         # Textual runs a binding only once its key has bubbled up to the app. By then the prompt
         # has taken in the letters typed after it, so our own bindings are run here, in order.
         if event.is_printable:
+            self.typed_at = time.monotonic()
             return
         self._suggest()
         active = self.screen.active_bindings.get(event.key)

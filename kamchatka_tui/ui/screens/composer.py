@@ -82,6 +82,7 @@ class Composer(Dialog[str]):
     ) -> None:
         super().__init__(bench, title, small=theirs is None)
         self._heading = title
+        self._draft = draft
         self._was = draft if was is None else was
         self._theirs = theirs
         self._editor = _Editor(draft, soft_wrap=True, highlight_cursor_line=False)
@@ -116,8 +117,9 @@ class Composer(Dialog[str]):
         self._counting.soon()
 
     def action_save(self) -> None:
-        """Close with the text."""
-        self.finish(self._editor.text)
+        """Close with the text. An untouched one keeps the line breaks that the editor evens out."""
+        text = self._editor.text
+        self.finish(self._draft if text == self._at_first else text)
 
     def action_close(self) -> None:
         """Close, but only at the second asking if that would throw writing away."""

@@ -16,11 +16,6 @@ from kamchatka_tui.ui.screens.passages import ChoosingDocument, section
 from kamchatka_tui.ui.screens.reasoning import browse_reasoning
 
 
-async def show_page(bench: Bench, page: Page) -> None:
-    """Show a page until it is closed."""
-    await bench.app.push_screen_wait(PageScreen(bench, page))
-
-
 class PageScreen(Reader[None]):
     """Where passages came from turns, a cursor picks one, and leads to its turn's reasoning."""
 
