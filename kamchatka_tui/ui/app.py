@@ -15,6 +15,7 @@ from kamchatka_tui.demo.tour import Tour
 from kamchatka_tui.launch.program import Program
 from kamchatka_tui.ui import keys
 from kamchatka_tui.ui.bench import Bench
+from kamchatka_tui.ui.driver import TerminalDriver
 from kamchatka_tui.ui.front import ScreenFrontend
 from kamchatka_tui.ui.operator import Operator
 from kamchatka_tui.ui.prompt import Prompt
@@ -45,7 +46,7 @@ class KamchatkaApp(App[Ending], inherit_bindings=False):
     def __init__(
         self, program: Program, *, first_lines: Sequence[str] = (), tour: Tour | None = None
     ) -> None:
-        super().__init__()
+        super().__init__(driver_class=TerminalDriver)
         guard_pastes()
         front = ScreenFrontend(self)
         self.bench = Bench(self, Desk(program, front), keys.Keymap(program.settings.keys))

@@ -55,7 +55,7 @@ async def test_no_question_or_mark_outlives_its_session(app, keys):
         await submit(ui.app.bench.desk, "/new")
         await ui.sees("─ question", present=False)
         await ui.sees("tools 8", pane="context")
-        await ui.press("shift+tab", "g")
+        ui.app.workbench.focus_pane("context")
         await ui.sees("#1 cannot be dropped")
 
 
