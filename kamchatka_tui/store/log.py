@@ -5,6 +5,7 @@ import fcntl
 import os
 import secrets
 import shutil
+import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from kamchatka_tui.context.events import Event
 from kamchatka_tui.errors import SessionBusyError, StoreError
 from kamchatka_tui.store import log_format
 from kamchatka_tui.store.folders import advice_for, make_private
+
+_SECONDS_FOR_A_LOCK = 0.5
 
 
 class Log:
@@ -145,13 +148,22 @@ def _open_locked(path: Path) -> int:
     if path.exists() and not path.is_file():
         raise StoreError(f"{path} is not a file, so it cannot be a session. Name a file.")
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
-    with contextlib.suppress(BlockingIOError):
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        # A rewrite may have put a new file under this name since we opened it.
-        if os.path.samestat(os.fstat(descriptor), path.stat()):
-            return descriptor
+    # A rewrite may have put a new file under this name since we opened it.
+    if _lock(descriptor) and os.path.samestat(os.fstat(descriptor), path.stat()):
+        return descriptor
     os.close(descriptor)
     raise SessionBusyError(f"Another kamchatka-tui is writing {path}.")
+
+
+def _lock(descriptor: int) -> bool:
+    """A child that a killed writer had just forked holds the lock for a moment, so wait one."""
+    deadline = time.monotonic() + _SECONDS_FOR_A_LOCK
+    while time.monotonic() < deadline:
+        with contextlib.suppress(BlockingIOError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return True
+        time.sleep(0.01)
+    return False
 
 
 def _write_all(descriptor: int, data: bytes) -> None:

@@ -1,10 +1,12 @@
 """The session log as a file: old formats, newer ones, damage and a full disk."""
 
+import fcntl
 import json
 import os
 import resource
 import shutil
 import signal
+import threading
 from contextlib import suppress
 from pathlib import Path
 
@@ -78,6 +80,13 @@ async def test_an_undo_of_nothing_in_the_log_is_refused(start, project):
     (project / "log").write_text(stored.replace('"reverses":', '"reverses":-'))
     with pytest.raises(StoreError, match="do not fit together"):
         await start(session=project / "log")
+
+
+async def test_a_lock_that_is_about_to_be_let_go_is_waited_for(start, project):
+    with Path(shutil.copy(LOGS / "format-1.jsonl", project / "log")).open() as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        threading.Timer(0.15, fcntl.flock, (held, fcntl.LOCK_UN)).start()
+        assert (await start(session=project / "log")).session.id == "format-1"
 
 
 def places_in(value):
