@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
-from kamchatka_tui.agent.outcome import Stop, Stopped
+from kamchatka_tui.agent.outcome import Result, Stop, Stopped
 from kamchatka_tui.agent.questions import Answer, Ask, Question, nobody
 from kamchatka_tui.agent.signals import Signal
 from kamchatka_tui.commands.desk import Desk
@@ -30,10 +30,7 @@ class Conversation:
     async def send(self, message: str) -> str:
         """Send a message, let the model work, and return its answer."""
         self._program.runtime.limits.restart()
-        result = await self._program.agent.send(message)
-        if result.stopped is not Stop.FINISHED:
-            raise Stopped(result.stopped, result.error)
-        return result.answer
+        return _answer_of(await self._program.agent.send(message))
 
     async def command(self, line: str) -> str:
         """Run a slash command, and return what a script would have printed."""
@@ -43,10 +40,14 @@ class Conversation:
         printed: list[str] = []
         front = TextFrontend(self._program.runtime, printed.append)
         if result := await submit(Desk(self._program, front), line):
-            if result.stopped is not Stop.FINISHED:
-                raise Stopped(result.stopped, result.error)
-            printed.append(result.answer)
+            printed.append(_answer_of(result))
         return "\n".join(printed)
+
+
+def _answer_of(result: Result) -> str:
+    if result.stopped is not Stop.FINISHED:
+        raise Stopped(result.stopped, result.error)
+    return result.answer
 
 
 @asynccontextmanager

@@ -20,7 +20,7 @@ from kamchatka_tui.ui.front import ScreenFrontend
 from kamchatka_tui.ui.operator import Operator
 from kamchatka_tui.ui.prompt import Prompt
 from kamchatka_tui.ui.prompt.paste_guard import guard_pastes
-from kamchatka_tui.ui.theme import DARK, LIGHT, THEMES
+from kamchatka_tui.ui.theme import THEMES, theme_called
 from kamchatka_tui.ui.workbench import Workbench
 
 _SECONDS_TO_QUIT = 2
@@ -56,7 +56,7 @@ class KamchatkaApp(App[Ending], inherit_bindings=False):
         for theme in THEMES:
             self.register_theme(theme)
         chosen = program.runtime.memory.choices.read().theme or program.settings.theme
-        self.theme = (LIGHT if chosen == "light" else DARK).name
+        self.theme = theme_called(chosen).name
 
     def get_default_screen(self) -> Workbench:
         """The three panes."""
@@ -81,6 +81,11 @@ class KamchatkaApp(App[Ending], inherit_bindings=False):
     def on_prompt_submitted(self, event: Prompt.Submitted) -> None:
         """Carry out what the user sent."""
         self.bench.attempt(lambda: self._operator.take(event.text))
+
+    def on_text_selected(self) -> None:
+        """Copy what the mouse has selected, as a terminal would."""
+        if text := self.screen.get_selected_text():
+            self.bench.copy(text)
 
     def action_interrupt(self) -> None:
         """Stop the turn. Pressed again at once, quit."""

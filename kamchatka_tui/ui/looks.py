@@ -5,6 +5,7 @@ from rich.style import Style
 from kamchatka_tui.context.fold import Context
 from kamchatka_tui.context.items import Item, Kind, State
 from kamchatka_tui.ui.theme import Palette
+from kamchatka_tui.views.items import gist
 
 BOLD = Style(bold=True)
 ITALIC = Style(italic=True)
@@ -34,6 +35,11 @@ def sign(context: Context, item: Item, palette: Palette) -> tuple[str, Style]:
             return "▪", palette.pinned
         case _:
             return ("✎", palette.success) if item.version > 1 else ("·", palette.faint)
+
+
+def subject(context: Context, item: Item, most: int) -> str:
+    """What an item is about, in a line. An attached file goes by its name."""
+    return item.label if item.path and not item.entry.result else gist(context, item, most)
 
 
 def short_name(item: Item) -> str:

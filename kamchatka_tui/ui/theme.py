@@ -76,6 +76,11 @@ class Palette:
     """Code styles by Pygments token name, such as `Name.Function`."""
 
 
+def theme_called(name: str | None) -> Theme:
+    """The theme that a setting names: `light`, or else the dark one."""
+    return LIGHT if name == "light" else DARK
+
+
 def palette_for(theme: Theme) -> Palette:
     """The palette of a theme. Colours that it leaves unsaid, or to the terminal, are ours."""
     ours = DARK if theme.dark else LIGHT

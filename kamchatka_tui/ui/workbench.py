@@ -3,7 +3,6 @@
 import time
 from typing import Any, ClassVar
 
-from textual import events
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Container, Vertical
@@ -96,11 +95,6 @@ class Workbench(Screen[None], inherit_bindings=False):
     def on_pane_changed(self) -> None:
         """A filter has keys of its own."""
         self._status.refresh()
-
-    def on_text_selected(self, event: events.TextSelected) -> None:
-        """Copy what the mouse has selected, as a terminal would."""
-        if text := self.get_selected_text():
-            self._bench.copy(text)
 
     async def action_next_pane(self, step: int = 1) -> None:
         """Go round: the prompt, the context, the events and the chat."""

@@ -151,3 +151,30 @@ async def test_the_picker_searches_the_contents_of_sessions(app):
         await ui.type("purr\n")
         await ui.sees("They purr.", pane="chat")
         assert "About cats." in await ui.next_request()
+
+
+async def test_reasoning_unfolds_in_the_chat(app):
+    async with app() as ui:
+        await ui.say("Go.", Turn("Gone.", reasoning="A private thought."))
+        await ui.sees("▸ thought", pane="chat")
+        await ui.sees("A private thought.", pane="chat", present=False)
+        await ui.press("shift+tab", "o")
+        await ui.sees("▾ thought", "A private thought.", pane="chat")
+
+
+@pytest.mark.parametrize("on_a_page", [False, True])
+async def test_what_the_mouse_selects_is_copied(app, on_a_page):
+    async with app() as ui:
+        await ui.say("Go.", "Take these words.")
+        if on_a_page:
+            await ui.press("ctrl+o", "enter")
+            await ui.sees("as stored")
+        await ui.sees("Take these words.")
+        lines = ui.text().splitlines()
+        x, y = min(
+            (line.index("Take these"), y) for y, line in enumerate(lines) if "Take these" in line
+        )
+        await ui.pilot.mouse_down(offset=(x, y))
+        await ui.pilot.hover(offset=(x + 9, y))
+        await ui.pilot.mouse_up(offset=(x + 9, y))
+        await until(lambda: ui.app.clipboard.startswith("Take thes"), 5)

@@ -16,11 +16,11 @@ from kamchatka_tui.ui.lines.code import hunks_of, render_diff, render_word_diff
 from kamchatka_tui.ui.lines.lazy import chain
 from kamchatka_tui.ui.lines.markdown import render_markdown
 from kamchatka_tui.ui.lines.text import BLANK, indent, row, wrap, wrap_spans
-from kamchatka_tui.ui.looks import BOLD, ITALIC, STRUCK, kind_style, short_name, sign
+from kamchatka_tui.ui.looks import BOLD, ITALIC, STRUCK, kind_style, short_name, sign, subject
 from kamchatka_tui.ui.readout import Spans, spread
 from kamchatka_tui.ui.theme import Palette
 from kamchatka_tui.views.events import deed, rewordings
-from kamchatka_tui.views.items import REASONING_WITHHELD, call_subject, gist, remarks, who
+from kamchatka_tui.views.items import REASONING_WITHHELD, call_subject, remarks, who
 
 _MESSAGE_LINES = 20
 _OUTPUT_LINES = 4
@@ -30,10 +30,10 @@ _MOST_REWORDINGS = 3
 _QUIET_TOOLS = ("read", "search", "introspect", "amend")
 
 
-def call_spans(name: str, subject: str, palette: Palette) -> Spans:
+def call_spans(name: str, about: str, palette: Palette) -> Spans:
     """A call in one line: a command after `$`, and any other after its tool's name."""
     lead = "$" if name == "shell" else name
-    return [(f"{lead} ", palette.accent + BOLD), (one_line(subject, 400), palette.text)]
+    return [(f"{lead} ", palette.accent + BOLD), (one_line(about, 400), palette.text)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +92,7 @@ class Painter:
     def _one_line(self, item: Item) -> Strip:
         context, palette = self.session.context, self.palette
         dropped = context.effective_state(item) is State.DROPPED
-        about = item.label if item.path and not item.entry.result else gist(context, item, 200)
+        about = subject(context, item, 200)
         standing = self._standing(item)
         spans = [
             (f"#{item.id} ", palette.muted),

@@ -20,10 +20,10 @@ from kamchatka_tui.ui import keys
 from kamchatka_tui.ui.bench import Bench
 from kamchatka_tui.ui.later import Later
 from kamchatka_tui.ui.lines.text import row
-from kamchatka_tui.ui.looks import STRUCK, kind_style, short_name, sign
+from kamchatka_tui.ui.looks import STRUCK, kind_style, short_name, sign, subject
 from kamchatka_tui.ui.panes.items import ItemPane
 from kamchatka_tui.ui.readout import Hints, Spans
-from kamchatka_tui.views.items import gist, remarks
+from kamchatka_tui.views.items import remarks
 
 _SECONDS_BEFORE_MEASURING = 0.25
 _WIDTH_FOR_NAMES = 44
@@ -132,7 +132,7 @@ class ContextPane(ItemPane[int]):
         elif said := self.remarks_on(item):
             spans.append((f"{said[0]} · ", palette.muted if not state.whole else palette.warning))
         looks = {State.DROPPED: palette.faint + STRUCK, State.ELIDED: palette.faint}
-        about = item.label if item.path and not item.entry.result else gist(context, item, width)
+        about = subject(context, item, width)
         return [row([*spans, (about, looks.get(state, palette.text))], width)]
 
     def entry_source(self, index: int) -> str:

@@ -57,11 +57,6 @@ class Dialog(ModalScreen[_Result | None]):
         """Close with no result."""
         self.finish(None)
 
-    def on_text_selected(self) -> None:
-        """Copy what the mouse has selected."""
-        if text := self.get_selected_text():
-            self.bench.copy(text)
-
 
 class Reader(Dialog[_Result]):
     """A dialog whose keys move through its views."""

@@ -11,7 +11,7 @@ from kamchatka_tui.ui.bench import Bench
 from kamchatka_tui.ui.panes.items import ItemPane
 from kamchatka_tui.ui.panes.pane import Pane
 from kamchatka_tui.ui.prompt import Prompt
-from kamchatka_tui.ui.theme import DARK, LIGHT
+from kamchatka_tui.ui.theme import theme_called
 
 if TYPE_CHECKING:
     from kamchatka_tui.ui.workbench import Workbench
@@ -60,7 +60,7 @@ def _entries(bench: Bench, workbench: "Workbench") -> Iterator[_Entry]:
 
 
 async def _use_theme(bench: Bench, name: str) -> None:
-    bench.app.theme = (LIGHT if name == "light" else DARK).name
+    bench.app.theme = theme_called(name).name
     bench.desk.runtime.memory.choices.update(lambda _: {"theme": name})
 
 
