@@ -41,12 +41,16 @@ class StatusLine(Readout):
         self.refresh()
 
     def _draw_rows(self, width: int, palette: Palette) -> Sequence[Strip]:
+        room_for_facts = width if self.size.height > 1 else width - width // 4 - 3
         spans: Spans = []
         for fact in self._facts(palette):
-            spans += [(" · ", palette.faint), fact] if spans else [fact]
+            longer = [*spans, (" · ", palette.faint), fact] if spans else [fact]
+            if spans and width_of(longer) > room_for_facts:
+                break  # Half of a figure would mislead.
+            spans = longer
         if self.size.height > 1:
             return [row(spans, width), row(hint_spans(self._hints(), width, palette), width)]
-        room = max(width - width_of(spans) - 3, width // 3)
+        room = max(width - width_of(spans) - 3, width // 4)
         return [spread(spans, hint_spans(self._hints(), room, palette), width)]
 
     def _facts(self, palette: Palette) -> Spans:

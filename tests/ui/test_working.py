@@ -248,3 +248,17 @@ async def test_keys_and_a_resize_draw_no_more_at_10000_items_than_at_200(app, pr
             await ui.pilot.pause()
             drawn.append(ui.rendered_entries)
     assert 0 < drawn[1] <= drawn[0] * 1.3 < 700
+
+
+async def test_the_status_line_shows_a_cost_whole_or_not_at_all(project, server):
+    server.models = ("gpt-4o",)
+    hosted = {"x": {"base_url": server.url, "local": False, "prices": "openai"}}
+    async with on_screen(project, None, model="x/gpt-4o", providers=hosted) as ui:
+        ui.server = server
+        await ui.say("Go.", "Gone.")
+        cost = f"${ui.runtime.session.meter.spent.cost:.4f}"
+        await ui.sees(cost)
+        for width in range(34, 46):
+            await ui.pilot.resize_terminal(width, 24)
+            await ui.pilot.pause()
+            assert ("$" in ui.text()) == (cost in ui.text())
