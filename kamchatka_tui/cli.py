@@ -3,7 +3,6 @@
 Whatever is slow to import is imported where it is needed, so that each way in pays only its own.
 """
 
-import gc
 import io
 import os
 import sys
@@ -15,13 +14,11 @@ from typing import TYPE_CHECKING
 
 from kamchatka_tui.errors import KamchatkaError, SessionBusyError, UsageError
 from kamchatka_tui.flags import build_parser, settings_in
+from kamchatka_tui.launch.interpreter import loading_is_over, without_collections
 from kamchatka_tui.views.controls import show_controls
 
 if TYPE_CHECKING:
     from kamchatka_tui.launch.options import Options
-
-# Drawing makes many short-lived objects. At Python's default, a full collection stalls each stream.
-_OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -30,9 +27,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):  # An ASCII locale would refuse most answers.
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     arguments = build_parser().parse_intermixed_args(argv)
-    gc.disable()  # Importing makes no garbage. A front end turns collection on once it has loaded.
     try:
-        return _run(arguments)
+        with without_collections():
+            return _run(arguments)
     except KamchatkaError as error:
         sys.stderr.write(f"kamchatka-tui: {show_controls(str(error))}\n")
         return 2 if isinstance(error, UsageError) else 1
@@ -42,8 +39,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader has gone, as `head` does. Python would complain again when it flushes.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    finally:
-        gc.enable()
 
 
 def _run(arguments: Namespace) -> int:
@@ -89,7 +84,7 @@ def _headless(arguments: Namespace) -> int:
     if arguments.resume == "":
         raise UsageError("Nobody is here to pick a session. Give -r its id, or use -c.")
     options = _options(arguments, interactive=False)
-    _collect_from_now_on()
+    loading_is_over()
     if arguments.print:
         return run_prompt(options, arguments.prompt or "", as_json=arguments.json)
     if arguments.prompt:
@@ -111,7 +106,7 @@ def _interactive(arguments: Namespace) -> int:
         program = Program(replace(options, branch=True))
     lines = ["/resume"] if arguments.resume == "" else []
     app = KamchatkaApp(program, first_lines=[*lines, *filter(None, [arguments.prompt])])
-    _collect_from_now_on()
+    loading_is_over()
     if app.run() is Ending.TOUR:
         return _tour(on_screen=True)
     if program.runtime.session.log.path.exists() and not options.session:
@@ -126,7 +121,7 @@ def _tour(*, on_screen: bool) -> int:
 
     with tour_options(interactive=on_screen) as options:
         program = Program(options)
-        _collect_from_now_on()
+        loading_is_over()
         if not on_screen:
             from kamchatka_tui.headless.entry import run_tour
 
@@ -136,10 +131,3 @@ def _tour(*, on_screen: bool) -> int:
         app = KamchatkaApp(program, tour=Tour(program.runtime))
         app.run()
         return app.return_code or 0
-
-
-def _collect_from_now_on() -> None:
-    """What has been loaded lives to the end, so no later collection need walk through it."""
-    gc.freeze()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    gc.enable()

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-from importlib import import_module
 from pathlib import Path
 
 from kamchatka_tui.agent.runtime import Runtime
@@ -10,11 +9,11 @@ from kamchatka_tui.agent.signals import StatusChanged
 from kamchatka_tui.context.events import ModelChanged
 from kamchatka_tui.errors import UsageError
 from kamchatka_tui.launch.settings import Settings
+from kamchatka_tui.loading import preload
 from kamchatka_tui.providers.endpoints import (
     CUSTOM,
     CUSTOM_KEY_VARIABLE,
     Endpoint,
-    catalogue,
     resolve,
 )
 from kamchatka_tui.providers.model import Model
@@ -28,7 +27,7 @@ UNKNOWN_WINDOW = (
 
 def key_variables(settings: Settings) -> frozenset[str]:
     """The variables that may hold a key. No child process gets them."""
-    named = (endpoint.key_variable for endpoint in catalogue(settings.providers).values())
+    named = (endpoint.key_variable for endpoint in settings.endpoints.values())
     return frozenset({CUSTOM_KEY_VARIABLE, *filter(None, named)})
 
 
@@ -36,16 +35,15 @@ def configured_model(settings: Settings) -> tuple[Endpoint, str] | None:
     """The endpoint and the model that the settings name, if they name one."""
     if settings.model is None and settings.base_url is None:
         return None
-    endpoints = catalogue(settings.providers)
     name = settings.model or ""
-    return resolve(name, base_url=settings.base_url, api=settings.api, endpoints=endpoints)
+    return resolve(name, base_url=settings.base_url, api=settings.api, endpoints=settings.endpoints)
 
 
 class Connection:
     """Connects a model, finds out about it in the background, and logs what it finds."""
 
     def __init__(self, runtime: Runtime, settings: Settings, config_file: Path) -> None:
-        self.endpoints = catalogue(settings.providers)
+        self.endpoints = settings.endpoints
         self.endpoint: Endpoint | None = None
         self._runtime = runtime
         self._settings = settings
@@ -65,8 +63,7 @@ class Connection:
 
     async def connect(self, endpoint: Endpoint, name: str, *, window: int | None = None) -> None:
         """Talk to this model from now on. Nothing is sent but a question about it."""
-        # The HTTP library takes long enough to import that typing would stall.
-        await asyncio.to_thread(import_module, "kamchatka_tui.providers.client")
+        await preload("kamchatka_tui.providers.client")
         from kamchatka_tui.providers.client import connect
 
         told = self._runtime.memory.choices.read().windows

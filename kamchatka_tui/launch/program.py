@@ -1,9 +1,7 @@
 """Everything that a front end needs, put together from the options and closed in order."""
 
 import asyncio
-import gc
-from collections.abc import Iterator
-from contextlib import AsyncExitStack, contextmanager
+from contextlib import AsyncExitStack
 from datetime import UTC, datetime
 from functools import partial
 from itertools import takewhile
@@ -28,6 +26,7 @@ from kamchatka_tui.launch.connection import (
     key_variables,
 )
 from kamchatka_tui.launch.counting import VocabularyLoader
+from kamchatka_tui.launch.interpreter import without_collections
 from kamchatka_tui.launch.layers import USER_FILE, merge_settings
 from kamchatka_tui.launch.machine import checkpoints_for, rules_for, shell_for
 from kamchatka_tui.launch.options import Options
@@ -153,7 +152,7 @@ class Program:
 
     def _first_session(self) -> Session:
         path = self.options.session
-        with _without_collections():
+        with without_collections():
             if path and self.options.branch:
                 return self.opener.branch(path)
             return self.opener.open(path)
@@ -166,6 +165,7 @@ class Program:
 
     async def _warm_up(self) -> None:
         runtime = self.runtime
+        await self.agent.toolbox.prepare()
         self._offer_tools()
         await self.connection.described()
         self.sandbox_summary = await asyncio.to_thread(lambda: runtime.shell.sandbox.summary)
@@ -188,15 +188,3 @@ class Program:
                 self._told.add(status.name)
                 self.runtime.notice("warning", f"MCP server {status.name}: {status.detail}")
         self._offer_tools()
-
-
-@contextmanager
-def _without_collections() -> Iterator[None]:
-    """Reading a long log makes many objects and no garbage, so collecting would only slow it."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from difflib import get_close_matches
+from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, ValidationError
@@ -9,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, Validat
 from kamchatka_tui.agent.toolbox import BUILT_IN, MCP
 from kamchatka_tui.context.content import Record
 from kamchatka_tui.errors import UsageError
-from kamchatka_tui.providers.endpoints import APIS
+from kamchatka_tui.providers.endpoints import APIS, Endpoint, catalogue
 from kamchatka_tui.providers.model import EFFORTS
 from kamchatka_tui.tools.mcp import McpServer
 from kamchatka_tui.tools.permissions import Mode, Rule
@@ -83,6 +84,11 @@ class Settings(Record):
     providers: Mapping[str, Mapping[str, Any]] = Field(default_factory=dict, repr=False)
     mcp_servers: Mapping[str, McpServer] = Field(default_factory=dict, alias="mcpServers")
     keys: Mapping[str, str] = Field(default_factory=dict)
+
+    @cached_property
+    def endpoints(self) -> Mapping[str, Endpoint]:
+        """The built-in endpoints and the user's own, by name."""
+        return catalogue(self.providers)
 
 
 SETTING_NAMES = tuple(field.alias or name for name, field in Settings.model_fields.items())

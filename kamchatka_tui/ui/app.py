@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from typing import ClassVar
 
-from textual.app import App
 from textual.binding import BindingType
 
 from kamchatka_tui.commands.desk import Desk
@@ -20,7 +19,7 @@ from kamchatka_tui.ui.front import ScreenFrontend
 from kamchatka_tui.ui.operator import Operator
 from kamchatka_tui.ui.prompt import Prompt
 from kamchatka_tui.ui.prompt.paste_guard import guard_pastes
-from kamchatka_tui.ui.theme import THEMES, theme_called
+from kamchatka_tui.ui.themed import ThemedApp
 from kamchatka_tui.ui.workbench import Workbench
 
 _SECONDS_TO_QUIT = 2
@@ -33,7 +32,7 @@ class Ending(Enum):
     TOUR = auto()
 
 
-class KamchatkaApp(App[Ending], inherit_bindings=False):
+class KamchatkaApp(ThemedApp[Ending], inherit_bindings=False):
     """Runs a program on the screen, and closes it at the end."""
 
     TITLE = "kamchatka-tui"
@@ -53,10 +52,7 @@ class KamchatkaApp(App[Ending], inherit_bindings=False):
         self._program, self._first_lines, self._tour = program, first_lines, tour
         self._interrupted_at = 0.0
         program.runtime.ask = front.ask
-        for theme in THEMES:
-            self.register_theme(theme)
-        chosen = program.runtime.memory.choices.read().theme or program.settings.theme
-        self.theme = theme_called(chosen).name
+        self.begin_in_theme(program.runtime.memory.choices.read().theme or program.settings.theme)
 
     def get_default_screen(self) -> Workbench:
         """The three panes."""

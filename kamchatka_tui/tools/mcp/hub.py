@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-import importlib
 import json
 import re
 from collections.abc import Awaitable, Callable, Collection, Mapping
@@ -12,6 +11,7 @@ from functools import partial
 from typing import Literal
 
 from kamchatka_tui.context.content import JsonObject, ToolSpec
+from kamchatka_tui.loading import preload
 from kamchatka_tui.tools.base import Effect, Intent, Outcome, Prepared, Tool
 from kamchatka_tui.tools.mcp.server import McpServer
 from kamchatka_tui.workspace.files import Workspace
@@ -93,7 +93,7 @@ class McpHub:
 
     async def _keep(self, name: str) -> None:
         try:
-            await asyncio.to_thread(importlib.import_module, "kamchatka_tui.tools.mcp.connection")
+            await preload("kamchatka_tui.tools.mcp.connection")
         except ImportError:
             detail = "MCP needs an extra package. Run: pip install 'kamchatka-tui[mcp]'"
         else:
