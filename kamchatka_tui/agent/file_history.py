@@ -3,9 +3,8 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
 from functools import cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from kamchatka_tui.agent.runtime import Runtime
 from kamchatka_tui.context.events import Checkpointed, Edited, Event, FileMove
@@ -13,8 +12,7 @@ from kamchatka_tui.errors import UsageError, WorkspaceError
 from kamchatka_tui.workspace.checkpoints import Checkpoints
 
 
-@dataclass(frozen=True, slots=True)
-class Span:
+class Span(NamedTuple):
     """The files on either side of one call, or of one rewind (`paths` is then what it moved).
 
     `after` is None if the call never ended.
@@ -28,8 +26,7 @@ class Span:
     paths: tuple[str, ...] | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Restoration:
+class Restoration(NamedTuple):
     """Files that could be put back. `foreign` ones hold changes that those steps did not make."""
 
     move: FileMove
@@ -41,8 +38,7 @@ class Restoration:
         return self.move.model_copy(update={"paths": paths}) if paths else None
 
 
-@dataclass(frozen=True, slots=True)
-class StepDiff:
+class StepDiff(NamedTuple):
     """What one call changed, as a unified diff."""
 
     turn: int

@@ -1,7 +1,6 @@
 """Getting leave for a call: from the rules, or else from the user."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from kamchatka_tui.agent.questions import Answer, Question
 from kamchatka_tui.agent.runtime import Runtime
@@ -36,8 +35,8 @@ async def obtain(runtime: Runtime, intent: Intent) -> None:
 
 async def obtain_consent(runtime: Runtime, intent: Intent, question: Question) -> None:
     """Return if the user lets the model make an edit that needs it, now or by a rule."""
-    as_if_it_asked = replace(intent, effect=Effect.EXTERNAL)
-    if decide(replace(runtime.rules, mode=Mode.ASK), as_if_it_asked).verdict is not Verdict.ALLOW:
+    as_if_it_asked = intent._replace(effect=Effect.EXTERNAL)
+    if decide(runtime.rules._replace(mode=Mode.ASK), as_if_it_asked).verdict is not Verdict.ALLOW:
         _heed(runtime, await runtime.ask_for_the_model(question))
 
 
@@ -45,8 +44,8 @@ def save_rules(runtime: Runtime, *, allow: Iterable[str] = (), deny: Iterable[st
     """Put rules in force, and keep them for the project."""
     allowed, denied = tuple(map(Rule.parse, allow)), tuple(map(Rule.parse, deny))
     rules = runtime.rules
-    runtime.rules = replace(
-        rules, allow=_joined(rules.allow, allowed), deny=_joined(rules.deny, denied)
+    runtime.rules = rules._replace(
+        allow=_joined(rules.allow, allowed), deny=_joined(rules.deny, denied)
     )
     runtime.memory.grants.update(
         lambda saved: {
@@ -59,8 +58,7 @@ def save_rules(runtime: Runtime, *, allow: Iterable[str] = (), deny: Iterable[st
 def remove_rule(runtime: Runtime, text: str) -> bool:
     """Take a rule out of force and out of the project's saved rules. False if there is none."""
     rule, before = Rule.parse(text), runtime.rules
-    runtime.rules = replace(
-        before,
+    runtime.rules = before._replace(
         allow=tuple(other for other in before.allow if other != rule),
         deny=tuple(other for other in before.deny if other != rule),
     )

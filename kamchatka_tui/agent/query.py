@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from dataclasses import replace
 
 from kamchatka_tui.agent.compaction.compactor import Compactor
 from kamchatka_tui.agent.runtime import Runtime
@@ -45,7 +44,7 @@ async def query(runtime: Runtime, compactor: Compactor) -> tuple[Item | None, Fi
             budget = session.budget()
             # With no window known, all that is certain is that this request was too large.
             if compacted or not await compactor.make_room(
-                replace(budget, window=budget.window or budget.total)
+                budget._replace(window=budget.window or budget.total)
             ):
                 raise _too_large(runtime, str(error)) from error
             compacted = True

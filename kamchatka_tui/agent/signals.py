@@ -1,29 +1,26 @@
 """What listeners hear besides the log's events. None of these is stored."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from kamchatka_tui.context.events import Event
 from kamchatka_tui.providers.model import Delta, Retrying
 
 
-@dataclass(frozen=True, slots=True)
-class CallBegan:
+class CallBegan(NamedTuple):
     """A tool call, or the user's own command, has started to run."""
 
     name: str
     subject: str
 
 
-@dataclass(frozen=True, slots=True)
-class CallPrinted:
+class CallPrinted(NamedTuple):
     """More output of the call that is running."""
 
     text: str
 
 
-@dataclass(frozen=True, slots=True)
-class Progress:
+class Progress(NamedTuple):
     """How far a search in the background has come. It has ended when `running` is false."""
 
     doing: str
@@ -32,12 +29,10 @@ class Progress:
     running: bool = True
 
 
-@dataclass(frozen=True, slots=True)
 class StatusChanged:
     """The activity, the queue, the mode, the sandbox or the way of counting has changed."""
 
 
-@dataclass(frozen=True, slots=True)
 class SessionOpened:
     """Another session has taken the place of the last."""
 

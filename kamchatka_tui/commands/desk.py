@@ -1,7 +1,7 @@
 """What a command works with."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from kamchatka_tui.agent.loop import Agent
 from kamchatka_tui.agent.outcome import Result
@@ -17,8 +17,7 @@ from kamchatka_tui.session.session import Session
 _LONGEST_NUMBER = 9
 
 
-@dataclass(frozen=True, slots=True)
-class Desk:
+class Desk(NamedTuple):
     """The program, and the front end through which the user sees it."""
 
     program: Program

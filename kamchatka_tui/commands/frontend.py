@@ -1,14 +1,12 @@
 """What a command needs from whoever shows its results: a screen, a pipe or another program."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from kamchatka_tui.context.echoes import Echoes
 
 
-@dataclass(frozen=True, slots=True)
-class Passage:
+class Passage(NamedTuple):
     """A part of a page. `turn` is the model's turn that it came from, if there is one."""
 
     text: str
@@ -17,8 +15,7 @@ class Passage:
     turn: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Page:
+class Page(NamedTuple):
     """A result that is too long for a line."""
 
     title: str
@@ -31,8 +28,7 @@ class Page:
         return "\n\n".join(part.rstrip("\n") for part in parts)
 
 
-@dataclass(frozen=True, slots=True)
-class Choice:
+class Choice(NamedTuple):
     """A row to pick. `holds` searches more than the row shows, and may be slow."""
 
     label: str

@@ -1,6 +1,5 @@
 """Commands on what may run on the user's machine, and on what does."""
 
-from dataclasses import replace
 
 from kamchatka_tui.agent.oversize import fitted, result_limit
 from kamchatka_tui.agent.permission import remove_rule, save_rules
@@ -36,7 +35,7 @@ async def mode(desk: Desk, name: str) -> None:
     if name not in _MODES:
         raise UsageError(f"There is no mode {name!r}. Give one of: {', '.join(_MODES)}.")
     runtime, chosen = desk.runtime, Mode(name)
-    runtime.rules = replace(runtime.rules, mode=chosen)
+    runtime.rules = runtime.rules._replace(mode=chosen)
     runtime.emit(StatusChanged())
     desk.front.say(f"The mode is {chosen}: the agent {_MODES[chosen]}.")
 

@@ -1,6 +1,6 @@
 """Every slash command, with its usage and a line on what it does."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from kamchatka_tui.commands import editing, machine, models, probing, rewinding, sessions, showing
 from kamchatka_tui.commands.desk import Desk, Handler
@@ -10,8 +10,7 @@ from kamchatka_tui.context.events import Action
 from kamchatka_tui.context.selectors import EXAMPLES
 
 
-@dataclass(frozen=True, slots=True)
-class Command:
+class Command(NamedTuple):
     """A command. In `usage`, what stands in brackets may be left out."""
 
     name: str

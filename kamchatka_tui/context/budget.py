@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from kamchatka_tui.context.fold import Context
 from kamchatka_tui.context.items import Kind, State
@@ -14,8 +14,7 @@ MOST_FOR_A_RESULT = 16_000
 LEAST_FOR_A_RESULT = 150
 
 
-@dataclass(frozen=True, slots=True)
-class Anchor:
+class Anchor(NamedTuple):
     """A request's size by the provider's count and by ours."""
 
     reported: int
@@ -33,8 +32,7 @@ class Anchor:
         return round(self.reported + (counted - self.counted) * self.scale)
 
 
-@dataclass(frozen=True, slots=True)
-class Budget:
+class Budget(NamedTuple):
     """A request's tokens. `rows`, `tools`, `fixed_lines` and `correction` add up to `total`."""
 
     rows: Mapping[int, int]

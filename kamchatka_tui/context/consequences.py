@@ -1,6 +1,6 @@
 """What an edit does to the next request, worked out by making both requests."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from kamchatka_tui.context.events import Edited
 from kamchatka_tui.context.fold import Context
@@ -11,8 +11,7 @@ from kamchatka_tui.context.target import Target
 from kamchatka_tui.context.tokens import Counter
 
 
-@dataclass(frozen=True, slots=True)
-class Consequences:
+class Consequences(NamedTuple):
     """The gain and the price of an edit."""
 
     saved: int

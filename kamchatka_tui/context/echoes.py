@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from typing import NamedTuple
 
 from kamchatka_tui.context.content import Call, Content, readable
 from kamchatka_tui.context.events import Edited
@@ -25,8 +25,7 @@ _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
 _ENDINGS = ("s", "es", "d", "ed", "ing", "ly", "er", "r", "est", "st", "ion", "ment", "able")
 
 
-@dataclass(frozen=True, slots=True)
-class Echoes:
+class Echoes(NamedTuple):
     """The items that repeat removed terms, and the terms that they repeat."""
 
     ids: tuple[int, ...] = ()

@@ -1,7 +1,6 @@
 """The edits that anyone may ask for. `planning` turns one into an event."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from kamchatka_tui.context.events import Action, FileMove
 from kamchatka_tui.context.fold import Context
@@ -10,16 +9,14 @@ from kamchatka_tui.context.items import Entry
 Part = Literal["text", "reasoning"]
 
 
-@dataclass(frozen=True, slots=True)
-class SetState:
+class SetState(NamedTuple):
     """Pin, unpin, drop, elide or restore items, or forget carried notes."""
 
     action: Action
     ids: tuple[int, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Revise:
+class Revise(NamedTuple):
     """Replace an item's words, or a turn's readable reasoning.
 
     `base` is the version that the new text was written from. If the item has moved on from it,
@@ -32,51 +29,44 @@ class Revise:
     base: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Revert:
+class Revert(NamedTuple):
     """Make one of an item's other versions the current one."""
 
     id: int
     version: int
 
 
-@dataclass(frozen=True, slots=True)
-class Fold:
+class Fold(NamedTuple):
     """Drop items and put one summary where the first of them stood."""
 
     ids: tuple[int, ...]
     summary: str
 
 
-@dataclass(frozen=True, slots=True)
-class Add:
+class Add(NamedTuple):
     """Add a reference in a way that undo can take back."""
 
     entry: Entry
 
 
-@dataclass(frozen=True, slots=True)
-class Compact:
+class Compact(NamedTuple):
     """Elide some items and fold others, as one edit."""
 
     elide: tuple[int, ...]
     fold: Fold | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Rewind:
+class Rewind(NamedTuple):
     """Go back to an earlier context, to earlier files, or both."""
 
     then: Context | None
     files: FileMove | None = None
 
 
-@dataclass(frozen=True, slots=True)
 class Undo:
     """Take back the last edit that this actor may take back."""
 
 
-@dataclass(frozen=True, slots=True)
 class Redo:
     """Make again the edit that the user last took back."""
 

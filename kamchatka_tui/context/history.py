@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from kamchatka_tui.context.events import Action, Edited
 from kamchatka_tui.context.items import Actor, Standing
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
+class Step(NamedTuple):
     """An edit, with how its items stood on either side of it."""
 
     event: Edited

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from typing import NamedTuple
 
 from kamchatka_tui.context.content import Call, Content, Record, Utf8, calls_of, words_of
 
@@ -122,8 +123,7 @@ class Standing(Record):
     carried: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Version:
+class Version(NamedTuple):
     """One text that an item has had."""
 
     content: Content

@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from kamchatka_tui.context.content import Call, Content, ToolSpec, words_of
 
@@ -39,8 +39,7 @@ class Message:
         return hashlib.sha256(json.dumps(sent, sort_keys=True).encode()).digest()
 
 
-@dataclass(frozen=True, slots=True)
-class Repair:
+class Repair(NamedTuple):
     """Something that was left out, added or changed to make a request, and why."""
 
     item: int | None

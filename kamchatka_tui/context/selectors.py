@@ -3,10 +3,9 @@
 import operator
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from enum import StrEnum
 from fnmatch import fnmatchcase
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from kamchatka_tui.context.content import whole_text
 from kamchatka_tui.context.fold import Context
@@ -33,8 +32,7 @@ _KIND_ALIASES = {"result": Kind.RESULT, "note": Kind.REFERENCE}
 _Choice = TypeVar("_Choice", bound=StrEnum)
 
 
-@dataclass(frozen=True, slots=True)
-class Scope:
+class Scope(NamedTuple):
     """The context that a selector is tried on, and whose eyes it sees with."""
 
     context: Context
@@ -45,8 +43,7 @@ class Scope:
 _Test = Callable[[Scope, Item], bool]
 
 
-@dataclass(frozen=True, slots=True)
-class Selector:
+class Selector(NamedTuple):
     """Terms that must all hold. `named` are the numbers that were given one by one."""
 
     tests: tuple[_Test, ...]

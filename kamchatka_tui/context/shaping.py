@@ -2,8 +2,8 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from kamchatka_tui.context.content import (
     Block,
@@ -27,8 +27,7 @@ _MEMO_SIZE = 20_000
 _TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 
 
-@dataclass(frozen=True, slots=True)
-class Shape:
+class Shape(NamedTuple):
     """The messages that stand for some items, and what was done to make them."""
 
     messages: tuple[Message, ...] = ()

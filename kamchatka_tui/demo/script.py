@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from kamchatka_tui.context.content import JsonObject, words_of
 from kamchatka_tui.context.messages import Message, Request
@@ -17,8 +17,7 @@ _COUNT = re.compile(r"^\s*(\d+) (\S+\.\w+)$", re.MULTILINE)
 _REASONING = re.compile(r"reasoning[^\n]*\n(.+)")
 
 
-@dataclass(frozen=True, slots=True)
-class Move:
+class Move(NamedTuple):
     """One turn."""
 
     reasoning: str = ""
@@ -26,8 +25,7 @@ class Move:
     calls: Sequence[tuple[str, JsonObject]] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class _Claim:
+class _Claim(NamedTuple):
     item: int
     file: str
     lines: str | None

@@ -1,13 +1,12 @@
 """The tour's steps: what to tell the user, and the line to put in their prompt."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from kamchatka_tui.agent.runtime import Runtime
 from kamchatka_tui.context.items import Kind
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
+class Step(NamedTuple):
     """A few words of guidance, and a line to send. `{answer}` is the wrong answer's number."""
 
     guide: str

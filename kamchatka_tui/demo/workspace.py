@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -40,7 +39,7 @@ def tour_options(*, interactive: bool) -> Iterator[Options]:
         root.mkdir()
         for name, text in _FILES.items():
             (root / name).write_text(text)
-        folders = replace(Folders.find(), data=root.parent / "data")
+        folders = Folders.find()._replace(data=root.parent / "data")
         notes = Notes(folders.project(root))
         for text in NOTES:
             notes.update({notes.new_key(): text})

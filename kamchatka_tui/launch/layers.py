@@ -2,9 +2,8 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from kamchatka_tui.launch.settings import Settings, validated
 from kamchatka_tui.providers.endpoints import catalogue
@@ -21,8 +20,7 @@ VARIABLES = {
 _NEEDS_NO_TRUST = frozenset({"deny", "context_limit", "effort", "theme", "auto_compact"})
 
 
-@dataclass(frozen=True, slots=True)
-class Merged:
+class Merged(NamedTuple):
     """The settings in force, and what the user should know of those that are not."""
 
     settings: Settings

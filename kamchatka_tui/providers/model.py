@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from kamchatka_tui.context.content import Block, Call, Content, JsonObject, Reasoning, Text, scrub
 from kamchatka_tui.context.events import Usage
@@ -17,16 +17,14 @@ EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 BlockKind = Literal["text", "reasoning", "call"]
 
 
-@dataclass(frozen=True, slots=True)
-class Delta:
+class Delta(NamedTuple):
     """More of a reply. For a call, `text` is the tool's name, told once when the call opens."""
 
     kind: BlockKind
     text: str
 
 
-@dataclass(frozen=True, slots=True)
-class Retrying:
+class Retrying(NamedTuple):
     """Attempt number `attempt` failed before any output, and the next starts in `seconds`."""
 
     attempt: int
@@ -34,8 +32,7 @@ class Retrying:
     why: str
 
 
-@dataclass(frozen=True, slots=True)
-class ModelFacts:
+class ModelFacts(NamedTuple):
     """What could be found out about a model. None means unknown."""
 
     window: int | None = None

@@ -1,6 +1,6 @@
 """The next request and its size, and what the session has spent so far."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from kamchatka_tui.context.budget import Anchor, Budget, measure
 from kamchatka_tui.context.events import Event, ModelChanged, Probed, Replied, Requested, Usage
@@ -90,4 +90,4 @@ class Meter:
         self.counter = counter
         if self.anchor and before:
             counted = round(self.anchor.counted * self.budget(context).counted / before)
-            self.anchor = replace(self.anchor, counted=counted)
+            self.anchor = self.anchor._replace(counted=counted)

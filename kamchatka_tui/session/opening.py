@@ -1,8 +1,8 @@
 """Starting, resuming and branching sessions."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from kamchatka_tui.context.content import plain
 from kamchatka_tui.context.events import Event, Noticed, Started
@@ -16,8 +16,7 @@ from kamchatka_tui.store.sessions import Sessions
 CARRIED_LABEL = "notes from an earlier session"
 
 
-@dataclass(frozen=True, slots=True)
-class Opener:
+class Opener(NamedTuple):
     """Opens the sessions of one project.
 
     `opening` gives the items and notices that a new session begins with, the system item first.

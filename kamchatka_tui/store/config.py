@@ -3,9 +3,8 @@
 import hashlib
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from kamchatka_tui.errors import StoreError, UsageError, WorkspaceError
 from kamchatka_tui.store.folders import advice_for, make_private
@@ -15,8 +14,7 @@ from kamchatka_tui.workspace.text import decode_text
 MAX_SIZE = 1024 * 1024
 
 
-@dataclass(frozen=True, slots=True)
-class ConfigFile:
+class ConfigFile(NamedTuple):
     """A TOML file's tables, and a digest by which the user can trust just this content."""
 
     path: Path

@@ -2,9 +2,8 @@
 
 import codecs
 import json
-from dataclasses import dataclass
 from functools import cache
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -16,8 +15,7 @@ MAX_LINE = 64 * 1024 * 1024
 _LINE_START = b'{"seq":'
 
 
-@dataclass(frozen=True, slots=True)
-class Reading:
+class Reading(NamedTuple):
     """A log's whole events, the bytes that they take, and what a crash left after them."""
 
     events: list[Event]

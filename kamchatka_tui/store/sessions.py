@@ -5,17 +5,15 @@ import mmap
 import re
 import secrets
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from kamchatka_tui.context.phrases import one_line
 from kamchatka_tui.errors import UsageError
 
 
-@dataclass(frozen=True, slots=True)
-class SavedSession:
+class SavedSession(NamedTuple):
     """What a picker shows of a session. `title` is the start of its first message."""
 
     path: Path

@@ -1,10 +1,9 @@
 """What every tool has in common: a call is prepared, then judged, and only then run."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -14,8 +13,7 @@ from kamchatka_tui.errors import ToolError
 from kamchatka_tui.workspace.output import Output
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(NamedTuple):
     """What a call gave. `summary` is a few words, such as "exit 0"."""
 
     content: Content
@@ -35,8 +33,7 @@ class Effect(StrEnum):
     EXTERNAL = "external"
 
 
-@dataclass(frozen=True)
-class Intent:
+class Intent(NamedTuple):
     """What a call is about to do: all that a rule, or a user who is asked, needs to know."""
 
     tool: str
@@ -56,8 +53,7 @@ class Intent:
     """A sandbox is in force, and the model asks to run the command outside it."""
 
 
-@dataclass(frozen=True)
-class Prepared:
+class Prepared(NamedTuple):
     """A valid call that has changed nothing yet. Cancelling `run` stops it."""
 
     intent: Intent

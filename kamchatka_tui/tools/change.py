@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from pydantic import Field
 
@@ -40,15 +40,13 @@ class EditArguments(Arguments):
     all: bool = Field(False, description="Replace every occurrence")
 
 
-@dataclass(frozen=True)
-class _Plan:
+class _Plan(NamedTuple):
     before: bytes | None
     after: bytes
     diff: str
 
 
-@dataclass(frozen=True)
-class Changer:
+class Changer(NamedTuple):
     """Plans a change to a file, and makes it only if the file is still as it was."""
 
     places: Places

@@ -3,10 +3,10 @@
 import glob
 import re
 import shlex
-from dataclasses import dataclass
 from enum import StrEnum
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from kamchatka_tui.tools import syntax
 from kamchatka_tui.tools.base import Effect, Intent
@@ -37,8 +37,7 @@ class Verdict(StrEnum):
     DENY = "deny"
 
 
-@dataclass(frozen=True)
-class Rules:
+class Rules(NamedTuple):
     """All that the user has said about permissions."""
 
     mode: Mode = Mode.ASK
@@ -50,8 +49,7 @@ class Rules:
     """Resolved folders outside the workspace that may be read as if they were in it."""
 
 
-@dataclass(frozen=True)
-class Decision:
+class Decision(NamedTuple):
     """A verdict, and its reason as a clause for the user or the model."""
 
     verdict: Verdict

@@ -1,8 +1,8 @@
 """Where a path in a call really leads, and how delicate that place is."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from kamchatka_tui.errors import ToolError
 from kamchatka_tui.tools.base import Effect, Intent
@@ -12,8 +12,7 @@ from kamchatka_tui.workspace.sandbox import Sandbox
 from kamchatka_tui.workspace.secrets import is_secret
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(NamedTuple):
     """A path as the model gave it, where it leads, and the name that it is stored under."""
 
     given: str
@@ -29,8 +28,7 @@ class Place:
         )
 
 
-@dataclass(frozen=True)
-class Places:
+class Places(NamedTuple):
     """Locates paths for the file tools."""
 
     workspace: Workspace

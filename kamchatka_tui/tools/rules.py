@@ -4,11 +4,10 @@ import glob
 import os
 import re
 import shlex
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import PurePosixPath
-from typing import Self
+from typing import NamedTuple, Self
 
 from kamchatka_tui.errors import UsageError
 from kamchatka_tui.tools.base import Intent
@@ -18,8 +17,7 @@ from kamchatka_tui.workspace.secrets import is_secret
 _RULE = re.compile(r"([\w*-]+)(?:\s*:\s*(\S.*))?", re.DOTALL)
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(NamedTuple):
     """A tool, and perhaps a pattern for its action, command or path."""
 
     tool: str

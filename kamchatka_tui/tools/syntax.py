@@ -5,8 +5,8 @@ It errs one way: whatever it does not fully understand is marked opaque, and no 
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import dropwhile
+from typing import NamedTuple
 
 Words = tuple[str, ...]
 
@@ -35,8 +35,7 @@ _WRAPPERS = frozenset(
 _MAX_WRAPPER_WORDS = 50
 
 
-@dataclass(frozen=True)
-class CommandLine:
+class CommandLine(NamedTuple):
     """The simple commands of a line, those in substitutions included.
 
     `opaque` says that the line does more than run them: it writes a file by redirection, say.

@@ -1,16 +1,15 @@
 """Every key. The bindings, the footer, help and the palette are all made from this table."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from difflib import get_close_matches
+from typing import NamedTuple
 
 from textual.binding import Binding, BindingType
 
 from kamchatka_tui.errors import UsageError
 
 
-@dataclass(frozen=True, slots=True)
-class Key:
+class Key(NamedTuple):
     """An action and its keys. `id` is its name in `[keys]`; a `hint` puts it in the footer."""
 
     id: str

@@ -1,7 +1,6 @@
 """Events in words."""
 
-from dataclasses import dataclass
-from typing import assert_never
+from typing import NamedTuple, assert_never
 
 from kamchatka_tui.context import events as ev
 from kamchatka_tui.context.content import Content, reasoning_of, words_of
@@ -30,8 +29,7 @@ _PAST = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Rewording:
+class Rewording(NamedTuple):
     """An item's text on either side of an edit."""
 
     item: Item

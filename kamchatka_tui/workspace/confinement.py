@@ -1,14 +1,12 @@
 """What a sandbox back end is asked to enforce, and what it offers in return."""
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from kamchatka_tui.workspace.processes import Launch
 
 
-@dataclass(frozen=True)
-class Policy:
+class Policy(NamedTuple):
     """What a confined command may reach. Of two nested folders, the inner one's rule holds."""
 
     workspace: Path

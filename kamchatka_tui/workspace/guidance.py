@@ -3,8 +3,8 @@
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from kamchatka_tui.errors import WorkspaceError
 from kamchatka_tui.workspace.files import Workspace, descent, repository_root
@@ -23,8 +23,7 @@ _FIELD = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Skill:
+class Skill(NamedTuple):
     """Instructions that the model reads when a task fits their description."""
 
     name: str

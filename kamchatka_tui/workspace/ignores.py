@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from kamchatka_tui.workspace.files import descent, repository_root
 
@@ -19,15 +18,13 @@ _KINDS = (".rgignore", ".ignore", ".gitignore", ".git/info/exclude")
 _FIRST_GIT_KIND = _KINDS.index(".gitignore")
 
 
-@dataclass(frozen=True)
-class _IgnoreFile:
+class _IgnoreFile(NamedTuple):
     kind: int
     prefix: str
     spec: GitIgnoreSpec
 
 
-@dataclass(frozen=True)
-class Ignores:
+class Ignores(NamedTuple):
     """The ignore files in force in one folder, strongest first."""
 
     files: tuple[_IgnoreFile, ...] = ()

@@ -3,8 +3,8 @@
 import asyncio
 import os
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from kamchatka_tui.errors import WorkspaceError
 from kamchatka_tui.workspace.processes import Process
@@ -13,8 +13,7 @@ MAX_RUNNING = 16
 MAX_LOG_BYTES = 4_000_000
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(NamedTuple):
     """A background command as it stands. `status` is None while any of it runs."""
 
     id: int
@@ -72,7 +71,7 @@ class Jobs:
         finally:
             await process.stop()
             del self._running[job.id]
-        self._jobs[job.id] = replace(job, status=status)
+        self._jobs[job.id] = job._replace(status=status)
 
 
 class _Log:

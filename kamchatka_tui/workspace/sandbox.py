@@ -5,10 +5,10 @@ import shutil
 import sys
 import tempfile
 import threading
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from kamchatka_tui.errors import WorkspaceError
 from kamchatka_tui.workspace.confinement import Backend, Policy
@@ -16,8 +16,7 @@ from kamchatka_tui.workspace.files import Workspace, explained
 from kamchatka_tui.workspace.processes import Launch
 
 
-@dataclass(frozen=True)
-class SandboxOptions:
+class SandboxOptions(NamedTuple):
     """The user's settings, and in `hidden` our own folders, which no command may see into."""
 
     enabled: bool = True

@@ -3,7 +3,7 @@
 import asyncio
 import shutil
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from kamchatka_tui.errors import WorkspaceError
 from kamchatka_tui.workspace.files import Workspace
@@ -30,8 +30,7 @@ _UNATTENDED = {
 }
 
 
-@dataclass(frozen=True)
-class Exit:
+class Exit(NamedTuple):
     """How a command ended. `job` holds the children that it left running."""
 
     status: int

@@ -3,9 +3,9 @@
 import os
 import stat
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from kamchatka_tui.errors import WorkspaceError
 from kamchatka_tui.workspace.files import repository_root
@@ -17,8 +17,7 @@ MAX_TOTAL_BYTES = 500_000_000
 TIME_LIMIT_SECONDS = 10
 
 
-@dataclass(frozen=True)
-class Survey:
+class Survey(NamedTuple):
     """Names relative to the workspace. A folder that is left out whole ends in a slash."""
 
     kept: list[str]

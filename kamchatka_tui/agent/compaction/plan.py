@@ -1,7 +1,7 @@
 """Choosing what to compact. Pure: the cheapest losses are taken first."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from kamchatka_tui.context.budget import Budget
 from kamchatka_tui.context.fold import Context
@@ -16,8 +16,7 @@ _LONGEST_SUMMARY = 2_000
 _SHORTEST_SUMMARY = 100
 
 
-@dataclass(frozen=True, slots=True)
-class Plan:
+class Plan(NamedTuple):
     """Items to elide, items to fold into a summary of `summary_tokens`, and what that frees."""
 
     elide: tuple[int, ...]

@@ -1,6 +1,6 @@
 """One `/why`: the context that a turn was made from, its probes, and what they showed."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from kamchatka_tui.agent.probes import Probe, answer_text, context_before, run_probe
 from kamchatka_tui.agent.runtime import Runtime
@@ -12,8 +12,7 @@ from kamchatka_tui.context.phrases import counted, numbers, one_line
 from kamchatka_tui.errors import UsageError
 
 
-@dataclass(frozen=True, slots=True)
-class Run:
+class Run(NamedTuple):
     """One probe and its answer."""
 
     without: Without

@@ -6,9 +6,8 @@ import json
 import re
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from kamchatka_tui.context.content import JsonObject, ToolSpec
 from kamchatka_tui.loading import preload
@@ -23,8 +22,7 @@ _State = Literal["starting", "ready", "failed"]
 _Call = Callable[[str, JsonObject], Awaitable[Outcome]]
 
 
-@dataclass(frozen=True)
-class McpStatus:
+class McpStatus(NamedTuple):
     """How a server is doing. `detail` says why it failed."""
 
     name: str
@@ -33,8 +31,7 @@ class McpStatus:
     tool_names: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class _McpTool:
+class _McpTool(NamedTuple):
     spec: ToolSpec
     call: Callable[[JsonObject], Awaitable[Outcome]]
 

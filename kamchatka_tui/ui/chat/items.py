@@ -1,8 +1,8 @@
 """How items and edits look in the chat."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 from textual.strip import Strip
 
@@ -36,8 +36,7 @@ def call_spans(name: str, about: str, palette: Palette) -> Spans:
     return [(f"{lead} ", palette.accent + BOLD), (one_line(about, 400), palette.text)]
 
 
-@dataclass(frozen=True, slots=True)
-class Painter:
+class Painter(NamedTuple):
     """Lays out one entry. What is long is cut short, unless the user has unfolded it."""
 
     session: Session

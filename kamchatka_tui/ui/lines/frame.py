@@ -1,7 +1,6 @@
 """What a view shows at one moment, row by row: gutter, line, selection and scroll indicator."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import zip_longest
 from typing import NamedTuple
@@ -45,8 +44,7 @@ class _Row(NamedTuple):
     thumb: bool = False
 
 
-@dataclass(frozen=True)
-class Frame:
+class Frame(NamedTuple):
     """Rows as plain values, so that two frames can tell which rows need painting again."""
 
     setting: Setting | None = None
