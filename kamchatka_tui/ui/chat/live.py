@@ -62,6 +62,11 @@ class Live:
                 return False
         return True
 
+    async def get_ready(self) -> None:
+        """Wait, without holding up any key, until `lines` would be quick."""
+        if self._words:
+            await self._words.get_ready()
+
     def lines(self, width: int, palette: Palette) -> Sequence[Strip]:
         """All that is arriving."""
         head: list[Strip] = []

@@ -76,6 +76,7 @@ class ChatPane(ItemPane[ChatRow]):
 
     async def paint(self) -> None:
         """Draw what has arrived since the last frame."""
+        await self._feed.live.get_ready()
         self._feed.live.edition += 1
         await super().paint()
 

@@ -54,7 +54,7 @@ def left_open(line: str, language: str, opener: str) -> str:
 
 def highlight(line: str, language: str, opener: str, palette: Palette) -> Iterator[Span]:
     """One line of code as spans. `opener` is what the lines above it left open."""
-    lexer = _lexer(language) if language and len(line) <= MAX_HIGHLIGHTED_LINE else None
+    lexer = lexer_for(language) if language and len(line) <= MAX_HIGHLIGHTED_LINE else None
     if lexer is None:
         yield line, None
         return
@@ -73,7 +73,8 @@ def _style(token: tuple[str, ...], palette: Palette) -> Style | None:
 
 
 @lru_cache(maxsize=64)
-def _lexer(language: str) -> "Lexer | None":
+def lexer_for(language: str) -> "Lexer | None":
+    """The language's lexer, if there is one. The first call for a language is slow."""
     from pygments.lexers import get_lexer_by_name
 
     alias = _aliases().get(language)

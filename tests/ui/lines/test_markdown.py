@@ -108,3 +108,19 @@ print(len(render_markdown("- Hello.", 20, palette_for(DARK))), end=" ")
 print({"markdown_it", "pygments"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "1 set()\n"
+
+
+def test_a_stream_that_is_ready_imports_nothing_to_draw():
+    program = """
+import asyncio, sys
+from kamchatka_tui.ui.lines.markdown import MarkdownStream
+from kamchatka_tui.ui.theme import DARK, palette_for
+stream = MarkdownStream()
+for piece in ("Some **bold**.\\n", "```python\\nx = 1\\n```\\n", "- ```rust\\n  let x = 1;"):
+    stream.feed(piece)
+    asyncio.run(stream.get_ready())
+    before = set(sys.modules)
+    list(stream.lines(40, palette_for(DARK)))
+    print([name for name in set(sys.modules) - before if not name.startswith("rich")])
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n" * 3

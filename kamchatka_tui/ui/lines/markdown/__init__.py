@@ -1,12 +1,15 @@
 """Markdown as lines, whole or while it streams."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from textual.strip import Strip
 
+from kamchatka_tui.ui.lines.highlight import lexer_for
 from kamchatka_tui.ui.lines.lazy import Parts
 from kamchatka_tui.ui.lines.markdown.blocks import Block, Scanner
+from kamchatka_tui.ui.lines.markdown.inline import inline_parser
 from kamchatka_tui.ui.lines.markdown.layout import lay_out
 from kamchatka_tui.ui.theme import Palette
 
@@ -17,6 +20,7 @@ class MarkdownStream:
     def __init__(self) -> None:
         self._scanner = Scanner()
         self._unscanned: list[str] = []
+        self._ready_for: frozenset[str] | None = None
 
     def feed(self, delta: str) -> None:
         """Add text. No work is done until lines are asked for."""
@@ -24,11 +28,24 @@ class MarkdownStream:
 
     def lines(self, width: int, palette: Palette) -> Sequence[Strip]:
         """The text so far, just as `render_markdown` would show it."""
+        return _lines(self._scanner.blocks_with(self._scan()), width, palette)
+
+    async def get_ready(self) -> None:
+        """Load in a thread the parser and the lexers that the lines would have to wait for."""
+        while True:
+            self._scan()
+            if (languages := self._scanner.languages) == self._ready_for:
+                return
+            await asyncio.to_thread(_load, languages)
+            self._ready_for = languages
+
+    def _scan(self) -> str:
+        """Take in the finished lines, and give what follows them."""
         *finished, unfinished = "".join(self._unscanned).split("\n")
         self._unscanned = [unfinished]
         for line in finished:
             self._scanner.scan(line)
-        return _lines(self._scanner.blocks_with(unfinished), width, palette)
+        return unfinished
 
 
 def render_markdown(text: str, width: int, palette: Palette) -> Sequence[Strip]:
@@ -41,6 +58,12 @@ def _stream_of(text: str) -> MarkdownStream:
     stream = MarkdownStream()
     stream.feed(text)
     return stream
+
+
+def _load(languages: Iterable[str]) -> None:
+    inline_parser()
+    for language in filter(None, languages):
+        lexer_for(language)
 
 
 def _lines(blocks: Sequence[Block], width: int, palette: Palette) -> Parts:

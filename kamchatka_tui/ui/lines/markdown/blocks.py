@@ -83,6 +83,8 @@ class Scanner:
     """Turns lines into blocks. Only the last block can still change."""
 
     def __init__(self) -> None:
+        self.languages: frozenset[str] = frozenset()
+        """Those of the fences so far."""
         self._blocks: list[Block] = []
         self._containers: tuple[_Container, ...] = ()
         self._shown = 0  # How many of the containers already hold a block.
@@ -160,6 +162,7 @@ class Scanner:
             self._scan_text(line)
         elif fence := _FENCE.match(line):
             self._fence = _Fence(fence[2], len(fence[1]), language_of(fence[3]))
+            self.languages |= {self._fence.language}
             self._opener = ""
             self._set_apart()
         elif heading := _HEADING.match(line):

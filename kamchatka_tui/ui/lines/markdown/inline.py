@@ -26,7 +26,7 @@ def inline_spans(text: str, base: Style, palette: Palette) -> Sequence[Span]:
     text = safe(text)
     if not _MARKUP.search(text):
         return [(text, base)]
-    tokens = _parser().parseInline(text)[0].children or []
+    tokens = inline_parser().parseInline(text)[0].children or []
     # Character references can spell control characters, so the result is made safe again.
     return [(safe(words), style) for words, style in _spans(tokens, base, palette)]
 
@@ -60,7 +60,8 @@ def _spans(tokens: Sequence["Token"], base: Style, palette: Palette) -> Iterator
 
 
 @cache
-def _parser() -> "MarkdownIt":
+def inline_parser() -> "MarkdownIt":
+    """The parser. The first call is slow."""
     from markdown_it import MarkdownIt
 
     return MarkdownIt("commonmark", {"html": False}).enable("strikethrough")
