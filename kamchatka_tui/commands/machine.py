@@ -1,6 +1,5 @@
 """Commands on what may run on the user's machine, and on what does."""
 
-
 from kamchatka_tui.agent.oversize import fitted, result_limit
 from kamchatka_tui.agent.permission import remove_rule, save_rules
 from kamchatka_tui.agent.signals import CallBegan, CallPrinted, StatusChanged

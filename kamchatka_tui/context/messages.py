@@ -1,11 +1,12 @@
 """A request before any dialect has encoded it."""
 
 import hashlib
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
+
+from pydantic_core import to_json
 
 from kamchatka_tui.context.content import Call, Content, ToolSpec, words_of
 
@@ -34,9 +35,9 @@ class Message:
     @cached_property
     def digest(self) -> bytes:
         """A hash of all that goes on the wire. Equal digests mean equal messages."""
-        blocks = [block.model_dump() for block in self.content]
-        sent = [self.role, blocks, self.call and self.call.id, self.failed]
-        return hashlib.sha256(json.dumps(sent, sort_keys=True).encode()).digest()
+        # Logs hold hashes made from these, so a change here withholds their signed reasoning.
+        sent = (self.role, self.content, self.call and self.call.id, self.failed)
+        return hashlib.sha256(to_json(sent, exclude_none=True)).digest()
 
 
 class Repair(NamedTuple):

@@ -8,16 +8,22 @@ import shutil
 import signal
 import threading
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kamchatka_tui.context.events import FORMAT
+from kamchatka_tui.context import request
+from kamchatka_tui.context.content import is_sealed
+from kamchatka_tui.context.events import FORMAT, Edited
+from kamchatka_tui.context.fold import fold
 from kamchatka_tui.context.items import Actor
+from kamchatka_tui.context.target import Target
 from kamchatka_tui.errors import StoreError
 from kamchatka_tui.session.opening import Opener
+from kamchatka_tui.store.log import read_events
 from kamchatka_tui.store.sessions import Sessions
 from kamchatka_tui.views.events import describe
 from kamchatka_tui.views.transcript import transcript
@@ -118,3 +124,12 @@ def test_a_damaged_log_opens_and_can_be_used_or_is_refused_in_plain_words(tmp_pa
         assert all(describe(session.context, event) is not None for event in session.events)
         assert session.listing(Actor.MODEL).table(session.context)
         assert transcript("name", session.context, session.events)
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+def test_signed_reasoning_in_a_stored_log_still_goes_back(version):
+    events = read_events(LOGS / f"format-{version}.jsonl")
+    unedited = fold(takewhile(lambda event: not isinstance(event, Edited), events))
+    signed = [item for item in unedited if any(map(is_sealed, item.content))]
+    target = Target(issuer=signed[0].entry.turn.issuer, binds_prefix=True)
+    assert request.project(unedited, target).replayed == tuple(item.id for item in signed)
