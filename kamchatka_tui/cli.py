@@ -23,9 +23,7 @@ if TYPE_CHECKING:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and give its exit status."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # An ASCII locale would refuse most answers.
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    _prepare_streams()
     arguments = build_parser().parse_intermixed_args(argv)
     try:
         with without_collections():
@@ -35,10 +33,21 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:
-        # The reader has gone, as `head` does. Python would complain again when it flushes.
+    except OSError as error:
+        # Output that could not be written would fail again when Python flushes it.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):  # A reader may leave early, as `head` does.
+            sys.stderr.write(f"kamchatka-tui: {show_controls(str(error))}\n")
         return 1
+
+
+def _prepare_streams() -> None:
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # It was closed, and a log must not take its descriptor.
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115 (it lasts to the end)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # An ASCII locale would refuse most answers.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
 def _run(arguments: Namespace) -> int:
@@ -49,6 +58,8 @@ def _run(arguments: Namespace) -> int:
         return 0
     headless = arguments.print or arguments.script is not None
     has_terminal = all(map(os.isatty, (0, 1, 2)))
+    if arguments.demo and arguments.json:
+        raise UsageError("The tour has no JSON form. Leave out --json, or --demo.")
     if arguments.demo:
         return _tour(on_screen=has_terminal and not headless)
     if headless:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +51,23 @@ def _answer_of(result: Result) -> str:
     return result.answer
 
 
+def _options(folder: str | Path, session: str | Path | None, settings: dict[str, Any]) -> Options:
+    log = Path(session).expanduser() if session else None
+    return Options(root=Path(folder).expanduser(), flags=settings, session=log)
+
+
+async def _checked_answer(ask: Ask, question: Question) -> Answer:
+    """Any choice counts as a yes, so a slip such as `choice=False` must not pass for one."""
+    answer = await ask(question)
+    choice = getattr(answer, "choice", False)
+    if choice is None or (type(choice) is int and 0 <= choice < len(question.options)):
+        return answer
+    raise Stopped(
+        Stop.FAILED,
+        f"ask gave {answer!r}. Give an Answer whose choice is None, or the place of an option.",
+    )
+
+
 @asynccontextmanager
 async def start(
     folder: str | Path = ".",
@@ -69,10 +87,9 @@ async def start(
         if on_event and isinstance(signal, Stamped):
             on_event(json.loads(encode(signal)))
 
-    log = Path(session) if session else None
-    program = Program(Options(root=Path(folder), flags=settings, session=log))
+    program = Program(_options(folder, session, settings))
     try:
-        program.runtime.ask = ask
+        program.runtime.ask = partial(_checked_answer, ask)
         program.runtime.listeners.append(tell)
         for event in program.new_events():
             tell(event)

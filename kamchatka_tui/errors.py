@@ -54,11 +54,15 @@ class ToolError(KamchatkaError):
 
 
 class DeclinedError(ToolError):
-    """A rule or the user said no to a call, or nobody was there to say yes."""
+    """A rule or the user said no to a call."""
 
-    def __init__(self, message: str, *, unanswered: bool = False) -> None:
+
+class UnansweredError(DeclinedError):
+    """Nobody was there to say yes to a call. `allow` holds the rules that would have."""
+
+    def __init__(self, message: str, *, allow: tuple[str, ...]) -> None:
         super().__init__(message)
-        self.unanswered = unanswered
+        self.allow = allow
 
 
 class ProviderError(KamchatkaError):

@@ -2,7 +2,6 @@
 
 import difflib
 from functools import partial
-from typing import Literal
 
 from pydantic import Field
 
@@ -11,6 +10,7 @@ from kamchatka_tui.agent.introspect import Numbers
 from kamchatka_tui.agent.permission import obtain_consent
 from kamchatka_tui.agent.questions import Question
 from kamchatka_tui.agent.runtime import Runtime
+from kamchatka_tui.agent.tool_names import AmendAction
 from kamchatka_tui.context.content import JsonObject, plain
 from kamchatka_tui.context.echoes import echoes_of
 from kamchatka_tui.context.edits import Add, Edit, Fold, Part, Revise, SetState, Undo
@@ -42,7 +42,7 @@ DESCRIPTION = (
 
 
 class _Arguments(Arguments):
-    action: Literal["revise", "elide", "drop", "pin", "restore", "fold", "note", "undo"]
+    action: AmendAction
     reason: str
     ids: Numbers = ()
     select: str = Field(

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
+from dataclasses import replace
 
 from kamchatka_tui.agent.file_history import checkpointed
 from kamchatka_tui.agent.outcome import Refusal, Stopped
@@ -13,7 +14,14 @@ from kamchatka_tui.context.content import Call, plain
 from kamchatka_tui.context.items import Actor, Entry, Item, Kind, ResultInfo
 from kamchatka_tui.context.phrases import one_line
 from kamchatka_tui.context.shaping import INTERRUPTED
-from kamchatka_tui.errors import DeclinedError, KamchatkaError, RefusedError, StoreError, ToolError
+from kamchatka_tui.errors import (
+    DeclinedError,
+    KamchatkaError,
+    RefusedError,
+    StoreError,
+    ToolError,
+    UnansweredError,
+)
 from kamchatka_tui.tools.base import Effect, Outcome, Tool
 from kamchatka_tui.views.items import call_subject
 from kamchatka_tui.workspace.output import Output
@@ -65,8 +73,10 @@ class CallRunner:
     def _outcome_of(self, call: Call, error: KamchatkaError) -> Outcome:
         if not isinstance(error, DeclinedError | RefusedError):
             return _failure(f"Error: {error}", "error")
-        unanswered = isinstance(error, DeclinedError) and error.unanswered
-        self.refused.append(Refusal(call.name, call_subject(call), str(error), unanswered))
+        refusal = Refusal(call.name, call_subject(call), str(error))
+        if isinstance(error, UnansweredError):
+            refusal = replace(refusal, unanswered=True, allow=error.allow)
+        self.refused.append(refusal)
         return _failure(str(error), "refused")
 
     def _record(self, turn: Item, index: int, call: Call, outcome: Outcome) -> None:

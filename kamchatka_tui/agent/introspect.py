@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
 from kamchatka_tui.agent.oversize import head_of, result_limit
 from kamchatka_tui.agent.probes import Probe, answer_text, run_probe
 from kamchatka_tui.agent.runtime import Runtime
+from kamchatka_tui.agent.tool_names import IntrospectAction
 from kamchatka_tui.context.content import JsonObject, plain, whole_text
 from kamchatka_tui.context.items import Actor, Item
 from kamchatka_tui.context.phrases import counted, one_line
@@ -50,7 +51,7 @@ Numbers = Annotated[tuple[int, ...], BeforeValidator(_as_list)]
 
 
 class _Arguments(Arguments):
-    action: Literal["look", "budget", "search", "log", "ask"]
+    action: IntrospectAction
     ids: Numbers = ()
     text: str = ""
     without: Numbers = ()

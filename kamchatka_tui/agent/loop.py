@@ -16,7 +16,7 @@ from kamchatka_tui.agent.toolbox import Toolbox
 from kamchatka_tui.context.content import plain
 from kamchatka_tui.context.edits import SetState
 from kamchatka_tui.context.events import Action
-from kamchatka_tui.context.items import Actor, Entry, Finish, Kind, State
+from kamchatka_tui.context.items import Actor, Entry, Finish, Item, Kind, State
 from kamchatka_tui.errors import KamchatkaError, UsageError, WorkspaceError
 
 _Value = TypeVar("_Value")
@@ -169,7 +169,7 @@ class Agent:
         while True:
             self.runtime.limits.take_step()
             self._admit_messages()
-            turn, finish = await query(self.runtime, self.compactor)
+            turn, finish = await self._query()
             self._answer = turn.text if turn else ""
             # A call that the token limit cut short is answered with an error, and tried again.
             if turn and turn.calls and finish in (Finish.COMPLETE, Finish.LENGTH):
@@ -180,6 +180,17 @@ class Agent:
                 if not self._answer.strip():
                     self.runtime.notice("warning", "The model said nothing. /retry asks again.")
                 return
+
+    async def _query(self) -> tuple[Item | None, Finish]:
+        """The model's next turn. If it is stopped part-way, what it has said is the answer."""
+        began = self.runtime.session.context.seq
+        try:
+            return await query(self.runtime, self.compactor)
+        except asyncio.CancelledError:
+            last = next(reversed(self.runtime.session.context))
+            if last.kind is Kind.ASSISTANT and last.born > began:
+                self._answer = last.text
+            raise
 
     def _admit_messages(self) -> None:
         runtime = self.runtime

@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from kamchatka_tui.context.phrases import counted
 from kamchatka_tui.errors import KamchatkaError
 
 
@@ -27,6 +28,8 @@ class Refusal:
     subject: str
     why: str
     unanswered: bool = False
+    allow: tuple[str, ...] = ()
+    """The rules that would have let an unanswered call run."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,5 +89,6 @@ class Limits:
         """Count one more request, or stop the run if none is left."""
         self.check()
         if self.max_steps is not None and self._steps >= self.max_steps:
-            raise Stopped(Stop.MAX_STEPS, f"Stopped at the limit of {self.max_steps} step(s).")
+            limit = counted(self.max_steps, "step")
+            raise Stopped(Stop.MAX_STEPS, f"Stopped at the limit of {limit}.")
         self._steps += 1

@@ -11,10 +11,8 @@ _LONGEST_TOKEN = 12
 _FRAME_TOKENS = 12
 """The item's number and the message around it."""
 
-GAP = (
-    "\n[… {left_out:,} of {whole:,} characters are left out here. introspect reads them: look with "
-    "ids [{number}] and offset {offset}, or search.]\n"
-)
+_GAP = "\n[… {left_out:,} of {whole:,} characters are left out here.{how}]\n"
+_HOW_TO_READ = " introspect reads them: look with ids [{number}] and offset {offset}, or search."
 
 
 def result_limit(runtime: Runtime) -> int:
@@ -33,14 +31,17 @@ def fitted(session: Session, entry: Entry, limit: int) -> Entry:
     number = session.context.next_id
     name = f"{number}.txt"
     session.log.payloads.write(name, text.encode())
-    room -= counter.text(
-        GAP.format(left_out=len(text), whole=len(text), number=number, offset=room)
-    )
+    can_look = any(tool.name == "introspect" for tool in session.context.tools)
+
+    def gap(left_out: int, offset: int) -> str:
+        how = _HOW_TO_READ.format(number=number, offset=offset) if can_look else ""
+        return _GAP.format(left_out=left_out, whole=len(text), how=how)
+
+    room -= counter.text(gap(len(text), room))
     head, tail = head_of(text, room // 2, counter), _tail_of(text, room // 2, counter)
-    left_out = len(text) - len(head) - len(tail)
-    gap = GAP.format(left_out=left_out, whole=len(text), number=number, offset=len(head))
+    middle = gap(len(text) - len(head) - len(tail), len(head))
     pictures = tuple(block for block in entry.content if not isinstance(block, Text))
-    content = plain(head.removesuffix("\n") + gap + tail) + pictures
+    content = plain(head.removesuffix("\n") + middle + tail) + pictures
     return entry.model_copy(update={"content": content, "payload": name})
 
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 
-from kamchatka_tui.agent.questions import Answer, Question
+from kamchatka_tui.agent.questions import Question
 from kamchatka_tui.agent.runtime import Runtime
-from kamchatka_tui.errors import DeclinedError, KamchatkaError
+from kamchatka_tui.agent.tool_names import checked_rule
+from kamchatka_tui.errors import DeclinedError, KamchatkaError, UnansweredError
 from kamchatka_tui.tools.base import Effect, Intent
-from kamchatka_tui.tools.permissions import Mode, Rule, Verdict, decide, suggest_rules
+from kamchatka_tui.tools.permissions import Mode, Verdict, decide, suggest_rules
+from kamchatka_tui.tools.rules import Rule
 
 _TITLES = {
     Effect.READ: "Read {subject}?",
@@ -30,19 +32,21 @@ async def obtain(runtime: Runtime, intent: Intent) -> None:
         why=decision.why,
         always=suggest_rules(intent),
     )
-    _heed(runtime, await runtime.ask_for_the_model(question))
+    # A command that no pattern can describe is still allowed by the bare tool.
+    any_command = intent.effect is Effect.EXECUTE and not intent.unconfined
+    await _put(runtime, question, question.always or (intent.tool,) * any_command)
 
 
 async def obtain_consent(runtime: Runtime, intent: Intent, question: Question) -> None:
     """Return if the user lets the model make an edit that needs it, now or by a rule."""
     as_if_it_asked = intent._replace(effect=Effect.EXTERNAL)
     if decide(runtime.rules._replace(mode=Mode.ASK), as_if_it_asked).verdict is not Verdict.ALLOW:
-        _heed(runtime, await runtime.ask_for_the_model(question))
+        await _put(runtime, question, (f"{intent.tool}:{intent.subject}",))
 
 
 def save_rules(runtime: Runtime, *, allow: Iterable[str] = (), deny: Iterable[str] = ()) -> None:
     """Put rules in force, and keep them for the project."""
-    allowed, denied = tuple(map(Rule.parse, allow)), tuple(map(Rule.parse, deny))
+    allowed, denied = tuple(map(checked_rule, allow)), tuple(map(checked_rule, deny))
     rules = runtime.rules
     runtime.rules = rules._replace(
         allow=_joined(rules.allow, allowed), deny=_joined(rules.deny, denied)
@@ -75,11 +79,12 @@ def _joined(old: tuple[Rule, ...], new: tuple[Rule, ...]) -> tuple[Rule, ...]:
     return tuple(dict.fromkeys((*old, *new)))
 
 
-def _heed(runtime: Runtime, answer: Answer) -> None:
+async def _put(runtime: Runtime, question: Question, would_allow: tuple[str, ...]) -> None:
+    answer = await runtime.ask_for_the_model(question)
     if answer.unanswered:
-        raise DeclinedError(
+        raise UnansweredError(
             "Refused: this needs the user's approval, and nobody is there to give it.",
-            unanswered=True,
+            allow=would_allow,
         )
     if not answer.agreed:
         said = f" They say: {answer.message}" if answer.message else ""

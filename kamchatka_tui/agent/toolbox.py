@@ -5,12 +5,10 @@ from collections.abc import Collection, Mapping
 from functools import cached_property
 
 from kamchatka_tui.agent.runtime import Runtime
+from kamchatka_tui.agent.tool_names import MCP
 from kamchatka_tui.context.events import ToolsChanged
 from kamchatka_tui.tools.base import Tool
 from kamchatka_tui.tools.mcp import McpHub
-
-BUILT_IN = ("shell", "read", "write", "edit", "search", "introspect", "amend")
-MCP = "mcp"
 
 
 class Toolbox:

@@ -9,6 +9,8 @@ from kamchatka_tui.commands.registry import COMMANDS
 from kamchatka_tui.context.phrases import one_line
 from kamchatka_tui.errors import UsageError
 
+_CALLED_ELSEWHERE = {"exit": "quit", "q": "quit", "clear": "new", "reset": "new", "cost": "budget"}
+
 
 def is_message(line: str) -> bool:
     """Whether a line is for the model. One that opens with a path, as `/etc/hosts` is, is too."""
@@ -25,8 +27,9 @@ async def submit(desk: Desk, line: str) -> Result | None:
         return None
     word, argument = first_word(line.rstrip())
     if (command := COMMANDS.get(word[1:].lower())) is None:
-        near = get_close_matches(word[1:], COMMANDS, n=1)
-        advice = f"Did you mean /{near[0]}?" if near else "/help lists them."
+        guesses = get_close_matches(word[1:], COMMANDS, n=1)
+        near = _CALLED_ELSEWHERE.get(word[1:].lower(), "".join(guesses))
+        advice = f"Did you mean /{near}?" if near else "/help lists them."
         raise UsageError(f"There is no command {one_line(word, 40)}. {advice}")
     if (command.needs_argument and not argument) or (argument and not command.usage):
         raise UsageError(f"Type {command.form} to {command.summary}.")

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from kamchatka_tui.agent.toolbox import BUILT_IN
+from kamchatka_tui.agent.tool_names import BUILT_IN
 from kamchatka_tui.demo.model import ScriptedModel
 from kamchatka_tui.launch.options import Options
 from kamchatka_tui.store.folders import Folders

@@ -2,38 +2,47 @@
 
 import asyncio
 import sys
-from collections.abc import AsyncIterable, AsyncIterator
+from collections.abc import AsyncIterator
 from pathlib import Path
 
 from kamchatka_tui.agent.oversize import fitted, result_limit
+from kamchatka_tui.agent.runtime import Runtime
 from kamchatka_tui.commands.dispatch import is_message
 from kamchatka_tui.context.content import plain
 from kamchatka_tui.context.items import Actor, Entry, Kind
 from kamchatka_tui.demo.tour import Tour
 from kamchatka_tui.errors import UsageError
-from kamchatka_tui.headless.inputs import each_of, lines_as_they_come, piped_text, read_script
+from kamchatka_tui.headless.inputs import (
+    each_of,
+    is_piped,
+    lines_as_they_come,
+    piped_text,
+    read_script,
+)
 from kamchatka_tui.headless.printers import JsonPrinter, TextPrinter, write_line
 from kamchatka_tui.headless.runner import Exit, Runner
 from kamchatka_tui.launch.options import Options
 from kamchatka_tui.launch.program import Program
 
+_NO_PROMPT = '-p needs a prompt, as in: kamchatka-tui -p "What does this project do?"'
+
 
 def run_prompt(options: Options, prompt: str, *, as_json: bool) -> Exit:
     """Answer one prompt. Piped input is attached to it, or is the prompt if there is no other."""
-    piped = piped_text()
-    if not prompt.strip() and not piped.strip():
-        raise UsageError('-p needs a prompt, as in: kamchatka-tui -p "What does this project do?"')
+    if not prompt.strip() and not is_piped():
+        raise UsageError(_NO_PROMPT)
     program = Program(options)
 
     async def lines() -> AsyncIterator[str]:
-        if not prompt.strip():
+        piped = await piped_text() if is_piped() else ""
+        if prompt.strip():
+            if piped.strip():
+                _attach(program.runtime, piped)
+            yield prompt
+        elif piped.strip():
             yield piped if is_message(piped) else f" {piped}"  # Piped text is never a command.
-            return
-        if piped.strip():
-            session = program.runtime.session
-            entry = Entry(kind=Kind.REFERENCE, label="piped input", content=plain(piped))
-            session.add(fitted(session, entry, result_limit(program.runtime)), Actor.USER)
-        yield prompt
+        else:
+            raise UsageError(_NO_PROMPT)
 
     return _run(program, lines(), as_json=as_json)
 
@@ -58,6 +67,17 @@ def run_tour(program: Program, tour: Tour) -> Exit:
     return asyncio.run(Runner(program, TextPrinter(program, sys.stdout)).run(lines()))
 
 
-def _run(program: Program, lines: AsyncIterable[str], *, as_json: bool) -> Exit:
+def _run(program: Program, lines: AsyncIterator[str], *, as_json: bool) -> Exit:
     printer = JsonPrinter(program) if as_json else TextPrinter(program, sys.stderr)
     return asyncio.run(Runner(program, printer).run(lines))
+
+
+def _attach(runtime: Runtime, piped: str) -> None:
+    whole = Entry(kind=Kind.REFERENCE, label="piped input", content=plain(piped))
+    item = runtime.session.add(fitted(runtime.session, whole, result_limit(runtime)), Actor.USER)
+    if item.entry.payload:
+        runtime.notice(
+            "warning",
+            f"The piped input has {len(piped):,} characters, and only its two ends, about "
+            f"{len(item.text):,}, are sent. To send it whole, save it and attach it with -f.",
+        )

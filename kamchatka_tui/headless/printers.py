@@ -1,6 +1,7 @@
 """The two forms of headless output: text for people, and JSON lines for programs."""
 
 import json
+import shlex
 import sys
 from dataclasses import asdict
 from typing import Protocol, TextIO
@@ -86,7 +87,8 @@ class TextPrinter:
         for refusal in result.refused:
             if refusal.unanswered:
                 call = f"{refusal.tool} {one_line(refusal.subject, _LONGEST_QUOTE)}"
-                advice = f"To allow it, give --allow {refusal.tool} or a narrower rule."
+                flags = " ".join(f"--allow {shlex.quote(rule)}" for rule in refusal.allow)
+                advice = f"To allow it, give {flags}" if flags else "No rule can allow it."
                 write_line(sys.stderr, f"Not run, as nobody could be asked: {call}. {advice}")
 
 
@@ -114,16 +116,12 @@ class JsonPrinter:
         """An answer has been printed as an item, and the last is in the result."""
 
     def finish(self, result: Result, spent: Spending) -> None:
-        """Print the result event."""
-        _write_json(result_event(result, spent, self._program.runtime.session.id))
-
-
-def result_event(result: Result, spent: Spending, session: str | None) -> dict[str, object]:
-    """The last line of `--json`. The cost is null unless every request's price is known."""
-    usage = asdict(spent)
-    if usage.pop("unpriced"):
-        usage["cost"] = None
-    return {"type": "result", **asdict(result), "usage": usage, "session": session}
+        """Print the result event. Its cost is null unless every request's price is known."""
+        usage, program = asdict(spent), self._program
+        if usage.pop("unpriced"):
+            usage["cost"] = None
+        session = program.opener.saved.name_of(program.runtime.session.log.path)
+        _write_json({"type": "result", **asdict(result), "usage": usage, "session": session})
 
 
 def _write_json(value: object) -> None:

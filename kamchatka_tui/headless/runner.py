@@ -2,7 +2,7 @@
 
 import asyncio
 import signal
-from collections.abc import AsyncIterable
+from collections.abc import AsyncIterator
 from dataclasses import replace
 from enum import IntEnum
 
@@ -11,20 +11,21 @@ from kamchatka_tui.agent.signals import Signal
 from kamchatka_tui.commands.desk import Desk
 from kamchatka_tui.commands.dispatch import submit
 from kamchatka_tui.context.events import Probed, Replied
-from kamchatka_tui.errors import KamchatkaError
+from kamchatka_tui.errors import KamchatkaError, UsageError
 from kamchatka_tui.headless.frontend import TextFrontend
 from kamchatka_tui.headless.printers import Printer
 from kamchatka_tui.launch.program import Program
 from kamchatka_tui.session.meter import Spending
 
-ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class Exit(IntEnum):
-    """The exit status of a run that began. Bad usage, which is 2, ends one before that."""
+    """A run's exit status."""
 
     OK = 0
     FAILED = 1
+    BAD_USAGE = 2
     LIMIT = 3
     UNANSWERED = 4
     INTERRUPTED = 130
@@ -43,12 +44,13 @@ class Runner:
         self._result = Result("", Stop.FINISHED)
         self._refused: list[Refusal] = []
         self._spent = Spending()
+        self._bad_input = False
         program.runtime.listeners += [printer.hear, self._count]
 
-    async def run(self, lines: AsyncIterable[str]) -> Exit:
+    async def run(self, lines: AsyncIterator[str]) -> Exit:
         """Run the lines, close the program, and give the exit status."""
         work = asyncio.ensure_future(self._take(lines))
-        for number in ENDING_SIGNALS:
+        for number in _ENDING_SIGNALS:
             asyncio.get_running_loop().add_signal_handler(number, self._interrupt, work)
         try:
             await work
@@ -61,21 +63,30 @@ class Runner:
             await self._program.aclose()
         result = replace(self._result, refused=tuple(self._refused))
         self._printer.finish(result, self._spent)
+        if self._bad_input:
+            return Exit.BAD_USAGE
         if result.stopped is Stop.FINISHED and any(call.unanswered for call in result.refused):
             return Exit.UNANSWERED
         return _EXITS.get(result.stopped, Exit.LIMIT)
 
-    async def _take(self, lines: AsyncIterable[str]) -> None:
+    async def _take(self, lines: AsyncIterator[str]) -> None:
         desk = Desk(self._program, self._front)
         await self._program.start()
         await self._program.settled()
-        async for line in lines:
+        while (line := await desk.agent.until_stopped(self._next(lines))) is not None:
             if result := await submit(desk, line):
                 self._result = result
                 self._refused += result.refused
                 self._printer.answer(result.answer)
             if self._front.has_quit or self._result.stopped is not Stop.FINISHED:
                 return
+
+    async def _next(self, lines: AsyncIterator[str]) -> str | None:
+        try:
+            return await anext(lines, None)
+        except UsageError:
+            self._bad_input = True
+            raise
 
     def _interrupt(self, work: asyncio.Future[None]) -> None:
         if self._program.agent.stoppable:

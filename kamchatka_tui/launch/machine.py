@@ -6,7 +6,8 @@ from pathlib import Path
 from kamchatka_tui.launch.settings import Settings
 from kamchatka_tui.store.folders import Folders
 from kamchatka_tui.store.memory import Memory
-from kamchatka_tui.tools.permissions import Rule, Rules
+from kamchatka_tui.tools.permissions import Rules
+from kamchatka_tui.tools.rules import Rule
 from kamchatka_tui.workspace.checkpoints import Checkpoints
 from kamchatka_tui.workspace.files import Workspace
 from kamchatka_tui.workspace.sandbox import SandboxOptions, open_sandbox

@@ -14,7 +14,8 @@ from kamchatka_tui.agent.outcome import Limits
 from kamchatka_tui.agent.questions import nobody
 from kamchatka_tui.agent.runtime import Runtime
 from kamchatka_tui.agent.signals import StatusChanged
-from kamchatka_tui.agent.toolbox import MCP, Toolbox
+from kamchatka_tui.agent.tool_names import MCP
+from kamchatka_tui.agent.toolbox import Toolbox
 from kamchatka_tui.context.edits import Revise
 from kamchatka_tui.context.events import Event
 from kamchatka_tui.context.items import Actor, State
@@ -46,7 +47,7 @@ class Program:
 
     def __init__(self, options: Options) -> None:
         if not options.root.is_dir():
-            raise UsageError(f"{options.root} is not a folder. Give -C one that exists.")
+            raise UsageError(f"There is no folder {options.root} to work in. Name one that exists.")
         self.options = options
         self._began = datetime.now(UTC)
         folders, workspace = options.folders, Workspace(options.root)
@@ -60,7 +61,7 @@ class Program:
         try:
             files = [attachment(workspace, path, State.PINNED) for path in options.files]
         except WorkspaceError as error:
-            raise UsageError(f"-f: {error}") from error
+            raise UsageError(f"-f, in {root}: {error}") from error
         skills, secrets = (folders.config / "skills",), key_variables(settings)
         rules = rules_for(settings, memory, skills)
         self.opener = Opener(

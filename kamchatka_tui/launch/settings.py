@@ -1,19 +1,19 @@
 """Every setting, and what it may hold."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, ValidationError
 
-from kamchatka_tui.agent.toolbox import BUILT_IN, MCP
+from kamchatka_tui.agent.tool_names import BUILT_IN, MCP, checked_rule
 from kamchatka_tui.context.content import Record
 from kamchatka_tui.errors import UsageError
 from kamchatka_tui.providers.endpoints import APIS, Endpoint, catalogue
 from kamchatka_tui.providers.model import EFFORTS
 from kamchatka_tui.tools.mcp import McpServer
-from kamchatka_tui.tools.permissions import Mode, Rule
+from kamchatka_tui.tools.permissions import Mode
 
 SMALLEST_WINDOW = 1000
 
@@ -29,7 +29,7 @@ def _one_of(choices: tuple[str, ...]) -> AfterValidator:
 
 def _is_rule(text: str) -> str:
     try:
-        Rule.parse(text)
+        checked_rule(text)
     except UsageError as error:
         raise ValueError(str(error)) from None
     return text
@@ -102,8 +102,15 @@ def validated(values: Mapping[str, Any], source: str) -> Settings:
         fault = error.errors()[0]
         key = ".".join(part for part in fault["loc"] if isinstance(part, str))
         if fault["type"] == "extra_forbidden":
-            near = get_close_matches(key, SETTING_NAMES, n=1)
-            advice = f"Did you mean {near[0]}?" if near else "Remove it, or check its spelling."
+            near = " or ".join(get_close_matches(key, _names_beside(key), n=2))
+            advice = f"Did you mean {near}?" if near else "Remove it, or check its spelling."
             raise UsageError(f"{source}: there is no setting called {key}. {advice}") from None
         why = fault["msg"].removeprefix("Value error, ").rstrip(".")
         raise UsageError(f"{source}: {key}: {why}.") from None
+
+
+def _names_beside(key: str) -> Iterable[str]:
+    """The settings of the table that a dotted key is in."""
+    table, dot, _ = key.rpartition(".")
+    model = SandboxSettings if table == "sandbox" else McpServer
+    return [f"{table}.{name}" for name in model.model_fields] if dot else SETTING_NAMES

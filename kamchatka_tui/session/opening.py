@@ -55,7 +55,7 @@ class Opener(NamedTuple):
 
     def close(self, session: Session) -> None:
         """Let go of a session. One of our own in which nothing happened is not kept."""
-        ours = session.log.path.parent == self.saved.new_path().parent
+        ours = self.saved.keeps(session.log.path)
         used = session.context.last_user_message or session.context.history.steps
         session.log.close(discard=ours and not used and not session.meter.spent.requests)
 

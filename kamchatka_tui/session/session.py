@@ -39,7 +39,7 @@ class Session:
 
     @property
     def id(self) -> str:
-        """The name that `-r` takes."""
+        """The name that the log was begun under."""
         first = self.events[0]
         return first.id if isinstance(first, Started) else ""
 

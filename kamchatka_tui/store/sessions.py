@@ -42,7 +42,7 @@ class Sessions:
     """The folder of one project's logs."""
 
     def __init__(self, project_folder: Path) -> None:
-        self._folder = project_folder / "sessions"
+        self._folder = (project_folder / "sessions").resolve()
 
     def new_path(self) -> Path:
         """A name for a new log."""
@@ -58,10 +58,23 @@ class Sessions:
         for session in self:
             if session.interactive:
                 return session.path
-        raise UsageError("There is no interactive session to continue here. Start without -c.")
+        raise UsageError(
+            "-c continues the last session on the screen, and there is none here. "
+            "A headless run is continued with -r ID, or with --session FILE."
+        )
+
+    def keeps(self, path: Path) -> bool:
+        """Whether a log is one of these, and not a file that the user named."""
+        return path.parent == self._folder
+
+    def name_of(self, path: Path) -> str:
+        """What `named` takes to find this log."""
+        return path.stem if self.keeps(path) else str(path)
 
     def named(self, name: str) -> Path:
-        """The session whose id is this, or has it as a part."""
+        """The log at this path, or the session whose id is this or has it as a part."""
+        if "/" in name and Path(name).is_file():
+            return Path(name).resolve()
         paths = [path for path in self._folder.glob("*.jsonl") if name in path.stem]
         if len(paths) != 1:
             many = f"{len(paths)} sessions here match" if paths else "No session here matches"

@@ -12,12 +12,11 @@ from kamchatka_tui.tools import syntax
 from kamchatka_tui.tools.base import Effect, Intent
 from kamchatka_tui.tools.rules import Rule
 
-__all__ = ["Decision", "Mode", "Rule", "Rules", "Verdict", "decide", "suggest_rules"]
-
 # What is written here runs later, outside any sandbox.
 _CONTROL_FILES = frozenset({".git", ".kamchatka.toml"})
 _SUBCOMMAND = re.compile(r"[a-z][\w:-]*")
 _RUNNERS = frozenset({"run", "exec", "-m"})
+_INTERPRETER = re.compile(r"(.*/)?(python[\d.]*|node|ruby|perl|php|lua)")
 _MAX_SUGGESTIONS = 5
 
 
@@ -80,8 +79,10 @@ def suggest_rules(intent: Intent) -> tuple[str, ...]:
         return ()
     if intent.effect is Effect.EXECUTE:
         line = syntax.parse(intent.subject)
-        prefixes = dict.fromkeys(f"{intent.tool}:{_prefix(words)}" for words in line.commands)
-        return () if line.opaque or len(prefixes) > _MAX_SUGGESTIONS else tuple(prefixes)
+        prefixes = dict.fromkeys(map(_prefix, line.commands))
+        if line.opaque or "" in prefixes or len(prefixes) > _MAX_SUGGESTIONS:
+            return ()
+        return tuple(f"{intent.tool}:{prefix}" for prefix in prefixes)
     if intent.outside or intent.secret or _is_control_file(intent):
         path = intent.path if intent.outside and intent.path else f"./{intent.subject}"
         rule = Rule(intent.tool, glob.escape(str(path)))
@@ -168,9 +169,12 @@ def _names_control_file(name: str) -> bool:
 
 
 def _prefix(words: syntax.Words) -> str:
-    """The program and its subcommand, as in `git status *` and `npm run test *`."""
+    """The program and its subcommand, as in `git status *` and `npm run test *`, or nothing."""
     if syntax.runs_other_commands(words[0]):
         return shlex.join(words)
+    if _INTERPRETER.fullmatch(words[0]) and (len(words) == 1 or words[1] not in _RUNNERS):
+        script = words[1:] and not words[1].startswith("-")
+        return f"{shlex.join(words[:2])} *" if script else ""  # `python3 *` would allow anything.
     kept = 2 if len(words) > 2 and words[1] in _RUNNERS else 1
     if len(words) > kept and (kept == 2 or _SUBCOMMAND.fullmatch(words[kept])):
         kept += 1

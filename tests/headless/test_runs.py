@@ -17,14 +17,6 @@ from tests.support.server import APIS, ScriptedServer, Turn, call
 HOSTILE = "[/ [b [a=1,b=2] \x1b[2J \x9b1m"
 
 
-@pytest.fixture
-def ask(project, server):
-    def ask(*arguments, stdin=""):
-        return run(project, *model_flags(server), *arguments, stdin=stdin)
-
-    return ask
-
-
 @pytest.mark.parametrize("api", APIS)
 def test_the_reference_scenario(project, api):
     scenario.set_up(project)
@@ -201,11 +193,15 @@ def test_outside_text_never_reaches_the_terminal_as_a_control_code(ask, server):
         (["-p", "x", "--context-limit", "5"], "1000"),
         (["-p", "x", "--deadline", "nan"], "deadline"),
         (["-p", "x", "--allow", ""], "shell"),
-        (["-p", "x", "-C", "nowhere"], "not a folder"),
+        (["-p", "x", "-C", "nowhere"], "no folder"),
         (["-p", "x", "-f", "nothing.txt"], "nothing.txt"),
         (["-p", "x", "-r"], "-c"),
         (["-p", "x", "-m", "nobody/model"], "openai"),
         (["--script", "missing"], "missing"),
+        (["-p", "x", "--deny", "bash"], "shell, read"),
+        (["-p", "x", "--allow", "shel:ls"], "shell, read"),
+        (["-p", "x", "--deny", "amend:revize"], "revise, elide"),
+        (["--demo", "--json"], "Leave out"),
     ],
 )
 def test_bad_usage_says_what_to_do(project, arguments, advice):
@@ -245,4 +241,4 @@ def test_the_flags_that_choose_a_folder_a_session_notes_tools_effort_and_trust(
     assert first.body["reasoning_effort"] == "high"
     ask("-C", "sub", "-p", "Second.", "-r", json.loads(done.stdout.splitlines()[-1])["session"])
     assert "One." in server.requests[1].text
-    assert "no interactive session" in ask("-C", "sub", "-c", "-p", "Third.").stderr
+    assert "-r ID" in ask("-C", "sub", "-c", "-p", "Third.").stderr
