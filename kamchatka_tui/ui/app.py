@@ -2,7 +2,6 @@
 
 import asyncio
 import signal
-import time
 from collections.abc import Sequence
 from enum import Enum, auto
 from typing import ClassVar
@@ -19,10 +18,10 @@ from kamchatka_tui.ui.front import ScreenFrontend
 from kamchatka_tui.ui.operator import Operator
 from kamchatka_tui.ui.prompt import Prompt
 from kamchatka_tui.ui.prompt.paste_guard import guard_pastes
+from kamchatka_tui.ui.quitting import Quitting
 from kamchatka_tui.ui.themed import ThemedApp
 from kamchatka_tui.ui.workbench import Workbench
 
-_SECONDS_TO_QUIT = 2
 _ON_EVERY_SCREEN = [key for key in keys.ANYWHERE if key.action in ("interrupt", "quit")]
 
 
@@ -50,7 +49,7 @@ class KamchatkaApp(ThemedApp[Ending], inherit_bindings=False):
         front = ScreenFrontend(self)
         self.bench = Bench(self, Desk(program, front), keys.Keymap(program.settings.keys))
         self._program, self._first_lines, self._tour = program, first_lines, tour
-        self._interrupted_at = 0.0
+        self._quitting = Quitting(self.bench)
         program.runtime.ask = front.ask
         self.begin_in_theme(program.runtime.memory.choices.read().theme or program.settings.theme)
 
@@ -85,11 +84,11 @@ class KamchatkaApp(ThemedApp[Ending], inherit_bindings=False):
 
     def action_interrupt(self) -> None:
         """Stop the turn. Pressed again at once, quit."""
-        if time.monotonic() - self._interrupted_at < _SECONDS_TO_QUIT:
-            self.exit()
-        self._interrupted_at = time.monotonic()
-        self._program.agent.stop()
-        self.bench.toast(f"Press {self.bench.keymap.first('app.interrupt')} again to quit.")
+        self._quitting.interrupt()
+
+    async def action_quit(self) -> None:
+        """Quit, unless that would lose writing."""
+        self._quitting.quit()
 
     async def _begin(self) -> None:
         if await self._operator.begin(self._first_lines):

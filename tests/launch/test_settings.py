@@ -73,7 +73,14 @@ def test_a_config_reads_the_same_however_it_was_saved(merged, encoding):
 
 @pytest.mark.parametrize(
     ("text", "said"),
-    [("efort = 1", "Did you mean effort"), ("mode = \n", "line 1"), ('notes = "perhaps"', "notes")],
+    [
+        ("efort = 1", "Did you mean effort"),
+        ("modle = 'x'", "or model"),
+        ("[sandbox]\nnetwrk = true", "mean sandbox.network"),
+        ("deny = 'bash'", "no tool called bash"),
+        ("mode = \n", "line 1"),
+        ('notes = "perhaps"', "notes"),
+    ],
 )
 def test_a_bad_config_is_named_with_its_fault(merged, text, said):
     with pytest.raises(KamchatkaError, match=f"config.toml.*{said}"):

@@ -86,3 +86,21 @@ async def test_rules_and_the_mode_can_be_changed_and_rules_last(start):
     assert "write:*.txt" in await later.do("/permissions")
     await later.do("/permissions remove write:*.txt")
     assert "write:*.txt" not in await (await start()).do("/permissions")
+
+
+@pytest.mark.parametrize(
+    ("command", "always"),
+    [
+        ("git status -s | wc -l", ("shell:git status *", "shell:wc *")),
+        ("python3 -m pytest -q", ("shell:python3 -m pytest *",)),
+        ("python3.12 tools/check.py --all", ("shell:python3.12 tools/check.py *",)),
+        ("python3 -c 'print(1)'", ()),
+        (".venv/bin/python -u x.py", ()),
+        ("ls && node -e 1", ()),
+        ("cat x.py | python", ()),
+    ],
+)
+async def test_always_offers_no_rule_that_would_run_any_program(start, command, always):
+    rig = await start(checkpoints=False)
+    await rig.call(call("shell", command=command))
+    assert rig.questions[0].always == always

@@ -157,3 +157,15 @@ async def test_the_tour_keeps_its_place_when_the_user_strays():
             await ui.sees("I am a script")
             await until(lambda: ui.prompt.text)
             assert ui.prompt.text == "/why 5 app.py"
+
+
+@pytest.mark.parametrize("keys", [["ctrl+q"], ["ctrl+c", "ctrl+c"], ["escape"]])
+async def test_no_key_throws_a_revision_away_without_a_warning(app, keys):
+    async with app() as screen:
+        await screen.notes("A note.")
+        await screen.press("ctrl+o", "e")
+        await screen.sees("revise #2")
+        await screen.press("x", *keys)
+        await screen.sees(f"Press {keys[0]} again to throw your changes away", "A note.x")
+        await screen.press(keys[0])
+        await until(lambda: screen.app.return_code == 0 or len(screen.app.screen_stack) == 1)

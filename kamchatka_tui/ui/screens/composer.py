@@ -26,6 +26,8 @@ from kamchatka_tui.ui.screens.dialog import Dialog
 from kamchatka_tui.ui.screens.passages import section
 
 _SECONDS_BEFORE_COUNTING = 0.1
+# TextArea lays a whole line out again for each row of it that is in view.
+_LONGEST_QUICK_LINE = 20_000
 _CONTROLS = dict.fromkeys(
     [*range(9), *range(10, 32), *range(127, 160)], "\N{REPLACEMENT CHARACTER}"
 )
@@ -110,6 +112,9 @@ class Composer(Dialog[str]):
         """Begin at the end of a short text."""
         if self._editor.document.line_count == 1:
             self._editor.move_cursor(self._editor.document.end)
+        if max(map(len, self._editor.document.lines)) > _LONGEST_QUICK_LINE:
+            key = self.bench.keymap.first("item.revise_externally")
+            self.bench.toast(f"A line this long is slow here. {key} in a pane opens $EDITOR.")
         self._counting.soon()
 
     def on_text_area_changed(self) -> None:
@@ -123,12 +128,19 @@ class Composer(Dialog[str]):
 
     def action_close(self) -> None:
         """Close, but only at the second asking if that would throw writing away."""
-        text = self._editor.text
-        if text in (self._was, self._warned_at) or (text == self._at_first and not self._theirs):
+        if self.may_close("escape"):
             super().action_close()
-        else:
-            self._warned_at = text
-            self.bench.toast("Press escape again to throw your changes away.")
+
+    def may_close(self, key: str) -> bool:
+        """Whether nothing would be lost, or the user has been warned. If neither, warn now."""
+        text = self._editor.text
+        if text in (self._was, self._warned_at) or (
+            text == self._at_first and self._draft == self._was
+        ):
+            return True
+        self._warned_at = text
+        self.bench.toast(f"Press {key} again to throw your changes away.")
+        return False
 
     async def _count(self) -> None:
         count, text = self.bench.session.meter.counter.text, self._editor.text
