@@ -29,12 +29,11 @@ class ConsentError(EditError):
 
 
 class ConflictError(EditError):
-    """The item changed while its revision was being written."""
+    """The item changed while its revision was being written. `theirs` is its text now."""
 
-    def __init__(self, message: str, *, theirs: str, yours: str) -> None:
+    def __init__(self, message: str, *, theirs: str) -> None:
         super().__init__(message)
         self.theirs = theirs
-        self.yours = yours
 
 
 class StoreError(KamchatkaError):

@@ -17,20 +17,13 @@ from kamchatka_tui.context.edits import Add, Edit, Fold, Part, Revise, SetState,
 from kamchatka_tui.context.events import Action, Edited
 from kamchatka_tui.context.items import Actor
 from kamchatka_tui.context.phrases import numbers
-from kamchatka_tui.context.planning import text_of
+from kamchatka_tui.context.rewriting import text_of
 from kamchatka_tui.context.rules import check_named
 from kamchatka_tui.context.visibility import is_hidden
 from kamchatka_tui.errors import ConsentError, ToolError
-from kamchatka_tui.tools.base import (
-    Arguments,
-    Effect,
-    Intent,
-    Outcome,
-    Prepared,
-    parse_arguments,
-    spec_for,
-)
-from kamchatka_tui.views.events import deed
+from kamchatka_tui.tools.arguments import Arguments, parse_arguments, spec_for
+from kamchatka_tui.tools.base import Effect, Intent, Outcome, Prepared
+from kamchatka_tui.views.edits import deed
 from kamchatka_tui.workspace.output import Output
 
 DESCRIPTION = (

@@ -1,6 +1,5 @@
 """`introspect`: the model reads its own context."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Annotated
@@ -13,20 +12,13 @@ from kamchatka_tui.agent.runtime import Runtime
 from kamchatka_tui.agent.tool_names import IntrospectAction
 from kamchatka_tui.context.content import JsonObject, plain, whole_text
 from kamchatka_tui.context.items import Actor, Item
-from kamchatka_tui.context.phrases import counted, one_line
+from kamchatka_tui.context.phrases import counted, one_line, seeking
 from kamchatka_tui.context.rules import obstacle
 from kamchatka_tui.context.visibility import is_hidden, visible_content
 from kamchatka_tui.errors import ToolError
-from kamchatka_tui.tools.base import (
-    Arguments,
-    Effect,
-    Intent,
-    Outcome,
-    Prepared,
-    parse_arguments,
-    spec_for,
-)
-from kamchatka_tui.views.events import edit_in_full
+from kamchatka_tui.tools.arguments import Arguments, parse_arguments, spec_for
+from kamchatka_tui.tools.base import Effect, Intent, Outcome, Prepared
+from kamchatka_tui.views.edits import edit_in_full
 from kamchatka_tui.views.items import HIDDEN, blocks_in_full, heading
 from kamchatka_tui.views.listing import COLUMNS
 from kamchatka_tui.workspace.output import Output
@@ -134,7 +126,7 @@ class Introspect:
 
     def _matches(self, text: str) -> Iterator[str]:
         session = self._runtime.session
-        pattern = re.compile(r"\s+".join(map(re.escape, text.split())), re.IGNORECASE)
+        pattern = seeking(text)
         for item in session.context:
             if item.id == self._runtime.speaking or is_hidden(session.context, item):
                 continue

@@ -15,7 +15,7 @@ from kamchatka_tui.context.messages import Request
 from kamchatka_tui.context.request import project
 from kamchatka_tui.context.target import Target
 from kamchatka_tui.errors import ProviderError, RefusedError
-from kamchatka_tui.providers.model import Reply
+from kamchatka_tui.providers.reply import Reply
 from kamchatka_tui.session.meter import Meter
 from kamchatka_tui.session.session import Session
 

@@ -10,7 +10,7 @@ from kamchatka_tui.context.events import ModelChanged, Replied, Requested, Seals
 from kamchatka_tui.context.items import Actor, Entry, Finish, Item, Kind, TurnInfo
 from kamchatka_tui.context.phrases import numbers
 from kamchatka_tui.errors import SignatureError, WindowError
-from kamchatka_tui.providers.model import Reply
+from kamchatka_tui.providers.reply import Reply
 
 SHORTEST_REPLY = 64
 

@@ -11,7 +11,8 @@ from kamchatka_tui.agent.signals import Listener, SessionOpened, Signal, StatusC
 from kamchatka_tui.context.events import Noticed
 from kamchatka_tui.context.target import Target
 from kamchatka_tui.errors import StoreError, UsageError
-from kamchatka_tui.providers.model import Model, Reply
+from kamchatka_tui.providers.model import Model
+from kamchatka_tui.providers.reply import Reply
 from kamchatka_tui.session.session import Session
 from kamchatka_tui.store.memory import Memory
 from kamchatka_tui.tools.permissions import Rules

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from kamchatka_tui.context.events import Event
-from kamchatka_tui.providers.model import Delta, Retrying
+from kamchatka_tui.providers.reply import Delta, Retrying
 
 
 class CallBegan(NamedTuple):

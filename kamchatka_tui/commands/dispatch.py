@@ -4,8 +4,8 @@ from difflib import get_close_matches
 
 from kamchatka_tui.agent.outcome import Result
 from kamchatka_tui.commands.desk import Desk, first_word
-from kamchatka_tui.commands.machine import run_own_command
 from kamchatka_tui.commands.registry import COMMANDS
+from kamchatka_tui.commands.shell import run_own_command
 from kamchatka_tui.context.phrases import one_line
 from kamchatka_tui.errors import UsageError
 

@@ -13,7 +13,7 @@ from kamchatka_tui.context.events import Action, Edited
 from kamchatka_tui.context.items import Actor
 from kamchatka_tui.context.phrases import counted, numbers
 from kamchatka_tui.errors import EditError, UsageError
-from kamchatka_tui.views.events import deed
+from kamchatka_tui.views.edits import deed
 from kamchatka_tui.views.items import title
 
 

@@ -2,7 +2,17 @@
 
 from typing import NamedTuple
 
-from kamchatka_tui.commands import editing, machine, models, probing, rewinding, sessions, showing
+from kamchatka_tui.commands import (
+    editing,
+    erasing,
+    models,
+    permissions,
+    probing,
+    rewinding,
+    sessions,
+    shell,
+    showing,
+)
 from kamchatka_tui.commands.desk import Desk, Handler
 from kamchatka_tui.commands.editing import state_setter
 from kamchatka_tui.commands.frontend import Page, Passage
@@ -70,14 +80,17 @@ _ALL = (
     Command("retry", "", "ask again on the context as it is now", sessions.retry),
     Command("rewind", "N [chat|files|both]", "go back to just after an item", rewinding.rewind),
     Command("branch", "", "carry on in a copy of this session", sessions.branch),
-    Command("redact", "N", "erase an item from the log, for good", sessions.redact),
+    Command("redact", "N", "erase an item from the log, for good", erasing.redact),
     Command("model", "[PROVIDER/MODEL]", "choose a model, and keep the context", models.model),
     Command("window", "TOKENS", "say how large the model's window is", models.window),
-    Command("mode", "[ask|auto|readonly]", "set what the agent may do unasked", machine.mode),
+    Command("mode", "[ask|auto|readonly]", "set what the agent may do unasked", permissions.mode),
     Command(
-        "permissions", "[VERB RULE]", "list rules; allow, deny or remove one", machine.permissions
+        "permissions",
+        "[VERB RULE]",
+        "list rules; allow, deny or remove one",
+        permissions.permissions,
     ),
-    Command("jobs", "[stop N]", "list background jobs, or stop one", machine.jobs),
+    Command("jobs", "[stop N]", "list background jobs, or stop one", shell.jobs),
     Command("new", "", "begin a new session", sessions.new),
     Command("resume", "[ID]", "carry on in an earlier session", sessions.resume),
     Command("export", "PATH", "write the session as Markdown", sessions.export),

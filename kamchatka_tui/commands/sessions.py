@@ -7,16 +7,12 @@ from pathlib import Path
 from kamchatka_tui.agent.outcome import Result
 from kamchatka_tui.commands.desk import Desk
 from kamchatka_tui.commands.frontend import Choice
-from kamchatka_tui.commands.machine import OWN_COMMAND_LABEL
-from kamchatka_tui.context.content import whole_text, words_of
-from kamchatka_tui.context.echoes import distinctive_terms, find_echoes
-from kamchatka_tui.context.items import Actor
-from kamchatka_tui.context.phrases import counted, holds, numbers
+from kamchatka_tui.context.phrases import counted
 from kamchatka_tui.errors import SessionBusyError, UsageError
 from kamchatka_tui.store.sessions import SavedSession
-from kamchatka_tui.views.items import title
 from kamchatka_tui.views.transcript import transcript
-from kamchatka_tui.workspace.files import explained, write_atomically
+from kamchatka_tui.workspace.files import explained
+from kamchatka_tui.workspace.writing import write_atomically
 
 _AGES = (("day", 86_400), ("hour", 3_600), ("minute", 60))
 
@@ -70,37 +66,6 @@ async def export(desk: Desk, name: str) -> None:
     with explained(f"write {name}"):
         write_atomically(path, text.encode())
     desk.front.say(f"Wrote {workspace.name(path)}.")
-
-
-async def redact(desk: Desk, word: str) -> None:
-    """Erase an item from all that is stored."""
-    session, item = desk.session, desk.item(word)
-    heading = f"Erase #{item.id} and all its versions from the log? This cannot be undone."
-    if not await desk.confirm(heading, "Erase it", title(session.context, item, Actor.USER)):
-        return
-    contents = [version.content for version in item.versions]
-    typed = [text for text in map(words_of, contents) if text.strip()]
-    if item.label == OWN_COMMAND_LABEL:
-        typed += [text.removeprefix("$ ").partition("\n")[0] for text in typed]
-    async with desk.agent.at_rest():
-        desk.runtime.memory.forget_prompts(typed)
-        session.redact(item.id)
-    others = [other for other in session.context if other.id != item.id]
-    terms = set().union(*map(distinctive_terms, contents))
-    texts = [text for text in map(whole_text, contents) if text.strip()]
-    repeats = {
-        *find_echoes(session.context, terms, others).ids,
-        *(
-            other.id
-            for other in others
-            if any(holds(whole_text(v.content), text) for text in texts for v in other.versions)
-        ),
-    }
-    said = f"Erased #{item.id}."
-    if repeats:
-        said += f" Some of it is repeated in {numbers(repeats)}: look, and /redact those too."
-    desk.front.mark(sorted(repeats))
-    desk.front.say(said)
 
 
 async def _pick_session(desk: Desk) -> Path | None:

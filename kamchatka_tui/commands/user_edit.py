@@ -9,9 +9,9 @@ from kamchatka_tui.context.echoes import Echoes, echoes_of
 from kamchatka_tui.context.edits import Edit, Rewind
 from kamchatka_tui.context.events import Action, Edited, FileMove
 from kamchatka_tui.context.items import Actor, Kind
-from kamchatka_tui.context.phrases import counted, numbers
+from kamchatka_tui.context.phrases import counted
 from kamchatka_tui.errors import ConsentError, EditError
-from kamchatka_tui.views.events import deed
+from kamchatka_tui.views.edits import deed
 
 _MOST_FILES_LISTED = 12
 _PLAIN_ENOUGH = (Action.ADD, Action.PIN, Action.UNPIN, Action.FORGET)
@@ -46,12 +46,6 @@ async def make_edit(desk: Desk, edit: Edit, *, previewed: bool = False) -> Edite
     if event.action in (Action.DROP, Action.FOLD):
         await _offer_files(desk, event)
     return event
-
-
-def echo_remark(echoes: Echoes) -> str:
-    """Which items still hold what was removed, in a sentence."""
-    verb = "holds" if len(echoes.ids) == 1 else "hold"
-    return f"{numbers(echoes.ids, most=8)} still {verb} {', '.join(echoes.terms[:4])}"
 
 
 def file_list(paths: tuple[str, ...], foreign: tuple[str, ...] = ()) -> str:

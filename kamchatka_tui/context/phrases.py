@@ -54,3 +54,8 @@ def holds(text: str, phrase: str) -> bool:
     if len(phrase) > _SHORT_PHRASE:
         return phrase in text
     return re.search(rf"(?<!\w){re.escape(phrase)}(?!\w)", text) is not None
+
+
+def seeking(words: str) -> re.Pattern[str]:
+    """A pattern for these words in any case and with any spacing, as its one group."""
+    return re.compile("(" + r"\s+".join(map(re.escape, words.split())) + ")", re.IGNORECASE)

@@ -4,22 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, assert_never
 
 from kamchatka_tui.context import rules
-from kamchatka_tui.context.content import (
-    Block,
-    Call,
-    Content,
-    Image,
-    Reasoning,
-    Text,
-    plain,
-    reasoning_of,
-)
+from kamchatka_tui.context.content import plain
 from kamchatka_tui.context.edits import (
     Add,
     Compact,
     Edit,
     Fold,
-    Part,
     Redo,
     Revert,
     Revise,
@@ -33,6 +23,7 @@ from kamchatka_tui.context.fold import Context
 from kamchatka_tui.context.history import Step
 from kamchatka_tui.context.items import Actor, Entry, Item, Kind, Standing, State
 from kamchatka_tui.context.phrases import numbers
+from kamchatka_tui.context.rewriting import rewritten, text_of
 from kamchatka_tui.context.tokens import Counter
 from kamchatka_tui.errors import ConflictError, EditError
 
@@ -66,11 +57,6 @@ def plan(
     event = _Planner(context, by, counter, reason).plan(edit)
     rules.check_event(context, event, speaking, agreed=agreed)
     return event
-
-
-def text_of(item: Item, part: Part) -> str:
-    """The text that revising this part of an item would replace."""
-    return reasoning_of(item.content) if part == "reasoning" else item.text
 
 
 class _Planner:
@@ -161,9 +147,7 @@ class _Planner:
         current = text_of(item, edit.part)
         if edit.base is not None and edit.base != item.version:
             raise ConflictError(
-                f"The {item.by} changed #{item.id} while you were writing.",
-                theirs=current,
-                yours=edit.text,
+                f"The {item.by} changed #{item.id} while you were writing.", theirs=current
             )
         if edit.text == current:
             raise EditError(f"#{item.id} already says that, so nothing was changed.")
@@ -270,17 +254,3 @@ def _outlasts(item: Item) -> bool:
 
 def _reversed(files: FileMove | None) -> FileMove | None:
     return FileMove(source=files.target, target=files.source, paths=files.paths) if files else None
-
-
-def rewritten(content: Content, part: Part, text: str) -> Content:
-    """The content with one part replaced. Seals stay behind, with the version they signed."""
-    kind = Reasoning if part == "reasoning" else Text
-    before = Text | Call if part == "reasoning" else Call | Image
-    place = next((i for i, b in enumerate(content) if isinstance(b, kind | before)), len(content))
-    kept = [
-        block if isinstance(block, Image) else block.model_copy(update={"seal": None})
-        for block in content
-        if not isinstance(block, kind)
-    ]
-    new: list[Block] = [kind(text=text)] if text else []
-    return (*kept[:place], *new, *kept[place:])

@@ -10,7 +10,8 @@ from kamchatka_tui.context.items import Finish
 from kamchatka_tui.context.messages import Request
 from kamchatka_tui.context.target import Target
 from kamchatka_tui.demo.script import next_move
-from kamchatka_tui.providers.model import ModelFacts, Reply
+from kamchatka_tui.providers.model import ModelFacts
+from kamchatka_tui.providers.reply import Reply
 
 WINDOW = 10_000
 

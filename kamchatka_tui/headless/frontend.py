@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 from kamchatka_tui.agent.runtime import Runtime
 from kamchatka_tui.commands.frontend import Choice, Page, Passage
-from kamchatka_tui.commands.user_edit import echo_remark
 from kamchatka_tui.context.echoes import Echoes
 from kamchatka_tui.context.items import Actor
 from kamchatka_tui.errors import UsageError
+from kamchatka_tui.views.edits import echo_remark
 from kamchatka_tui.views.items import blocks_in_full, heading
 
 

@@ -12,11 +12,11 @@ from kamchatka_tui.context.events import Added, Edited, Noticed, Stamped
 from kamchatka_tui.context.items import Actor
 from kamchatka_tui.context.phrases import one_line
 from kamchatka_tui.launch.program import Program
-from kamchatka_tui.providers.model import Retrying
+from kamchatka_tui.providers.reply import Retrying
 from kamchatka_tui.session.meter import Spending
 from kamchatka_tui.store.log_format import encode
 from kamchatka_tui.views.controls import show_controls
-from kamchatka_tui.views.events import edit_in_full
+from kamchatka_tui.views.edits import edit_in_full
 
 _LONGEST_QUOTE = 200
 

@@ -10,12 +10,7 @@ from kamchatka_tui.context.events import ModelChanged
 from kamchatka_tui.errors import UsageError
 from kamchatka_tui.launch.settings import Settings
 from kamchatka_tui.loading import preload
-from kamchatka_tui.providers.endpoints import (
-    CUSTOM,
-    CUSTOM_KEY_VARIABLE,
-    Endpoint,
-    resolve,
-)
+from kamchatka_tui.providers.endpoints import CUSTOM, CUSTOM_KEY_VARIABLE, Endpoint, resolve
 from kamchatka_tui.providers.model import Model
 from kamchatka_tui.store.config import update_config
 

@@ -10,7 +10,7 @@ from kamchatka_tui.tools.permissions import Rules
 from kamchatka_tui.tools.rules import Rule
 from kamchatka_tui.workspace.checkpoints import Checkpoints
 from kamchatka_tui.workspace.files import Workspace
-from kamchatka_tui.workspace.sandbox import SandboxOptions, open_sandbox
+from kamchatka_tui.workspace.sandbox import Sandbox, SandboxOptions
 from kamchatka_tui.workspace.shell import Shell
 
 
@@ -37,7 +37,7 @@ def shell_for(
         hidden=(folders.config, folders.data),
         backend=settings.sandbox.backend,
     )
-    return Shell(workspace, open_sandbox(workspace, options), secrets)
+    return Shell(workspace, Sandbox(workspace, options), secrets)
 
 
 def checkpoints_for(

@@ -11,7 +11,6 @@ from kamchatka_tui.context.content import JsonObject
 from kamchatka_tui.context.events import Usage
 from kamchatka_tui.context.items import Finish
 from kamchatka_tui.context.messages import Request
-from kamchatka_tui.errors import UsageError
 from kamchatka_tui.providers.dialects.anthropic import Anthropic
 from kamchatka_tui.providers.dialects.base import Dialect, Reader
 from kamchatka_tui.providers.dialects.chat import Chat
@@ -21,8 +20,9 @@ from kamchatka_tui.providers.discovery import Findings, examine
 from kamchatka_tui.providers.endpoints import CUSTOM, Api, Endpoint
 from kamchatka_tui.providers.failures import BrokenStreamError, PassingError
 from kamchatka_tui.providers.loose import parse
-from kamchatka_tui.providers.model import EFFORTS, Model, ModelFacts, Reply, Retrying
+from kamchatka_tui.providers.model import Model, ModelFacts
 from kamchatka_tui.providers.prices import listed_window, price_of
+from kamchatka_tui.providers.reply import Reply, Retrying
 from kamchatka_tui.providers.transport import Transport
 
 FIRST_WAIT_SECONDS = 0.5
@@ -47,8 +47,6 @@ def connect(
     window: int | None = None,
 ) -> Model:
     """A model to send requests to. Nothing is sent yet. `window` overrides what is discovered."""
-    if effort is not None and effort not in EFFORTS:
-        raise UsageError(f"There is no effort {effort!r}. Give one of: {', '.join(EFFORTS)}.")
     dialect = _DIALECTS[endpoint.api](endpoint, model, effort, Findings(window=window))
     return _RemoteModel(dialect, Transport(endpoint, key), window)
 

@@ -1,29 +1,24 @@
-"""HTTP for every dialect. httpx takes a while to import, so that waits for the first request."""
+"""HTTP for every dialect."""
 
 import asyncio
 import json
-import os
 import ssl
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING
+
+import httpx
 
 from kamchatka_tui.context.content import JsonObject, scrub
 from kamchatka_tui.errors import ProviderError, UsageError
 from kamchatka_tui.providers.endpoints import Endpoint
 from kamchatka_tui.providers.failures import BrokenStreamError, Explainer, PassingError
+from kamchatka_tui.providers.http_client import new_client
 from kamchatka_tui.providers.loose import parse
 from kamchatka_tui.providers.sse import EventParser
 
-if TYPE_CHECKING:
-    import httpx
-
-CONNECT_SECONDS = 15
 MAX_STREAM_BYTES = 256 * 2**20
 MAX_DOCUMENT_BYTES = 32 * 2**20
 MAX_ERROR_BYTES = 64 * 2**10
-
-_CA_FILE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 
 
 class Transport:
@@ -75,19 +70,17 @@ class Transport:
         if client:
             await client.aclose()
 
-    async def _open(self) -> "httpx.AsyncClient":
+    async def _open(self) -> httpx.AsyncClient:
         async with self._opening:
             if self._client is None:
-                self._client = await asyncio.to_thread(_new_client, self._endpoint)
+                self._client = await asyncio.to_thread(new_client, self._endpoint)
             return self._client
 
     @asynccontextmanager
     async def _exchange(
         self, method: str, url: str, content: bytes | None = None
-    ) -> AsyncIterator["httpx.Response"]:
+    ) -> AsyncIterator[httpx.Response]:
         client = await self._open()
-        import httpx
-
         headers = {"content-type": "application/json", **self._headers}
         try:
             async with client.stream(method, url, content=content, headers=headers) as response:
@@ -99,8 +92,6 @@ class Transport:
             raise self._network_error(error) from None
 
     def _network_error(self, error: Exception) -> ProviderError:
-        import httpx
-
         endpoint, why = self._endpoint, self.explain.quote(str(error)).rstrip(".")
         unreachable = f"{endpoint.host} cannot be reached: {why or 'it does not answer'}."
         match error:
@@ -140,45 +131,10 @@ def _serialise(body: JsonObject) -> bytes:
         return scrub(text).encode()
 
 
-async def _read(response: "httpx.Response", limit: int) -> str:
+async def _read(response: httpx.Response, limit: int) -> str:
     body = bytearray()
     async for chunk in response.aiter_bytes():
         body += chunk
         if len(body) >= limit:
             break
     return body[:limit].decode(errors="replace")
-
-
-def _new_client(endpoint: Endpoint) -> "httpx.AsyncClient":
-    import httpx
-
-    verify = _authorities(endpoint)
-    try:
-        return httpx.AsyncClient(
-            verify=verify,
-            trust_env=not endpoint.on_loopback,
-            timeout=httpx.Timeout(endpoint.stall_seconds, connect=CONNECT_SECONDS),
-            # llama.cpp often drops a connection that is reused straight after a stream.
-            limits=httpx.Limits(max_keepalive_connections=0 if endpoint.local else 8),
-        )
-    except (ValueError, ImportError, httpx.InvalidURL):
-        raise ProviderError(
-            "The proxy variables cannot be used. Give HTTPS_PROXY, HTTP_PROXY and ALL_PROXY as "
-            "http://HOST:PORT, and NO_PROXY as a list of hosts. SOCKS needs the socksio package."
-        ) from None
-
-
-def _authorities(endpoint: Endpoint) -> ssl.SSLContext | bool:
-    if endpoint.on_loopback and endpoint.base_url.startswith("http:"):
-        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Never used, so spare loading any.
-    file = next(filter(None, map(os.environ.get, _CA_FILE_VARIABLES)), None)
-    folder = os.environ.get("SSL_CERT_DIR") or None
-    if not file and not folder:
-        return True
-    try:
-        return ssl.create_default_context(cafile=file, capath=folder)
-    except OSError:
-        raise ProviderError(
-            f"The certificates in {file or folder} cannot be read. "
-            f"Check {', '.join(_CA_FILE_VARIABLES)} and SSL_CERT_DIR."
-        ) from None

@@ -9,8 +9,9 @@ from kamchatka_tui.context.events import Event, Noticed, Started
 from kamchatka_tui.context.items import Actor, Entry, Kind
 from kamchatka_tui.errors import EditError, StoreError
 from kamchatka_tui.session.session import Session
-from kamchatka_tui.store.log import Log, Payloads, read_events
+from kamchatka_tui.store.log import Log, read_events
 from kamchatka_tui.store.notes import Notes
+from kamchatka_tui.store.payloads import Payloads
 from kamchatka_tui.store.sessions import Sessions
 
 CARRIED_LABEL = "notes from an earlier session"

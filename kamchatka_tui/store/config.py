@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from kamchatka_tui.errors import StoreError, UsageError, WorkspaceError
-from kamchatka_tui.store.folders import advice_for, make_private
-from kamchatka_tui.workspace.files import write_atomically
+from kamchatka_tui.errors import UsageError, WorkspaceError
+from kamchatka_tui.store.folders import advice_for, make_private, storing
 from kamchatka_tui.workspace.text import decode_text
+from kamchatka_tui.workspace.writing import write_atomically
 
 MAX_SIZE = 1024 * 1024
 
@@ -44,11 +44,9 @@ def update_config(path: Path, changes: Mapping[str, str | None]) -> None:
             document.pop(key, None)
         else:
             document[key] = value
-    try:
+    with storing(f"write {path}"):
         make_private(path.parent)
         write_atomically(path.resolve(), document.as_string().encode())
-    except OSError as error:
-        raise StoreError(f"Cannot write {path}: {advice_for(error)}") from error
 
 
 def _text(path: Path) -> str:

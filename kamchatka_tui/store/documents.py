@@ -10,8 +10,8 @@ from pydantic import ValidationError
 from kamchatka_tui.context.content import Record
 from kamchatka_tui.errors import StoreError, WorkspaceError
 from kamchatka_tui.store.folders import advice_for, make_private
-from kamchatka_tui.workspace.files import write_atomically
 from kamchatka_tui.workspace.text import decode_text
+from kamchatka_tui.workspace.writing import write_atomically
 
 FORMAT = 1
 

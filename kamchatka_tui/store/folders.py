@@ -4,8 +4,12 @@ import errno
 import hashlib
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
+
+from kamchatka_tui.errors import StoreError
 
 APP = "kamchatka-tui"
 
@@ -50,3 +54,12 @@ def advice_for(error: OSError) -> str:
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return f"{error.strerror}. Free some space and try again."
     return f"{error.strerror or error}. Check the path and its permissions."
+
+
+@contextmanager
+def storing(attempt: str, comfort: str = "") -> Iterator[None]:
+    """Turn a failure of the system into a `StoreError` that says what to do."""
+    try:
+        yield
+    except OSError as error:
+        raise StoreError(f"Cannot {attempt}: {advice_for(error)}{comfort}") from error

@@ -1,18 +1,18 @@
-"""A session's log file, open for writing, and the folder of large outputs beside it."""
+"""A session's log file, open for writing."""
 
 import contextlib
 import fcntl
 import os
 import secrets
-import shutil
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 from kamchatka_tui.context.events import Event
 from kamchatka_tui.errors import SessionBusyError, StoreError
 from kamchatka_tui.store import log_format
-from kamchatka_tui.store.folders import advice_for, make_private
+from kamchatka_tui.store.folders import make_private, storing
+from kamchatka_tui.store.payloads import Payloads
 
 _SECONDS_FOR_A_LOCK = 0.5
 
@@ -30,7 +30,7 @@ class Log:
     @classmethod
     def open(cls, path: Path) -> tuple["Log", list[Event], Path | None]:
         """Open or create a log. Also gives its events, and where a torn last line was put."""
-        with _explained(f"open {path}"):
+        with storing(f"open {path}"):
             make_private(path.parent)
             descriptor = _open_locked(path)
             try:
@@ -46,7 +46,7 @@ class Log:
         """Write one event. If that fails, the file is left as it was."""
         self._check_open()
         line = log_format.encode(event)
-        with _explained(f"write to {self.path}", " All that was stored before is safe."):
+        with storing(f"write to {self.path}", " All that was stored before is safe."):
             try:
                 _write_all(self._descriptor, line)
             except OSError:
@@ -58,7 +58,7 @@ class Log:
         """Replace the whole log in one step. The new file is locked before it takes the name."""
         self._check_open()
         draft = self.path.with_name(f".{self.path.name}.new")
-        with _explained(f"rewrite {self.path}", " It is as it was."):
+        with storing(f"rewrite {self.path}", " It is as it was."):
             draft.unlink(missing_ok=True)
             descriptor = _open_locked(draft)
             try:
@@ -99,48 +99,9 @@ class Log:
         return kept
 
 
-class Payloads:
-    """Outputs too long for the window, kept whole in a folder named after the log."""
-
-    def __init__(self, log_path: Path) -> None:
-        self._folder = log_path.with_name(log_path.name + ".d")
-
-    def write(self, name: str, data: bytes) -> Path:
-        """Keep some bytes under a name."""
-        path = self._path(name)
-        with _explained(f"write {path}"):
-            make_private(self._folder)
-            path.touch(mode=0o600)
-            path.write_bytes(data)
-        return path
-
-    def read(self, name: str) -> str | None:
-        """A kept output, or None if it is gone, as when a log was moved without its folder."""
-        try:
-            return self._path(name).read_bytes().decode(errors="replace")
-        except OSError:
-            return None
-
-    def erase(self, name: str | None) -> None:
-        """Delete a kept output, and every torn line, since one might hold the same text."""
-        with _explained(f"clear {self._folder}"):
-            for path in (*self._folder.glob("torn-*"), *([self._path(name)] if name else [])):
-                path.unlink(missing_ok=True)
-
-    def copy_to(self, other: "Payloads") -> None:
-        """Give another session all of these."""
-        if self._folder.is_dir():
-            with _explained(f"copy {self._folder}"):
-                shutil.copytree(self._folder, other._folder, dirs_exist_ok=True)
-
-    def _path(self, name: str) -> Path:
-        # The name comes from a log, which may come from anywhere.
-        return self._folder / Path(name).name
-
-
 def read_events(path: Path) -> list[Event]:
     """A log's events, read without taking it from whoever is writing it."""
-    with _explained(f"read {path}"), path.open("rb") as file:
+    with storing(f"read {path}"), path.open("rb") as file:
         return log_format.read(file, str(path)).events
 
 
@@ -170,11 +131,3 @@ def _write_all(descriptor: int, data: bytes) -> None:
     rest = memoryview(data)
     while rest:
         rest = rest[os.write(descriptor, rest) :]
-
-
-@contextlib.contextmanager
-def _explained(doing: str, comfort: str = "") -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise StoreError(f"Cannot {doing}: {advice_for(error)}{comfort}") from error

@@ -9,7 +9,7 @@ from pathlib import Path
 from kamchatka_tui.context.tokens import Counter
 from kamchatka_tui.errors import WorkspaceError
 from kamchatka_tui.store.folders import make_private
-from kamchatka_tui.workspace.files import write_atomically
+from kamchatka_tui.workspace.writing import write_atomically
 
 NAME = "o200k_base"
 URL = "https://openaipublic.blob.core.windows.net/encodings/o200k_base.tiktoken"

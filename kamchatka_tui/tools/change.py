@@ -10,13 +10,15 @@ from pydantic import Field
 from kamchatka_tui.context.content import JsonObject, Utf8, plain
 from kamchatka_tui.context.items import FileChange
 from kamchatka_tui.errors import ToolError, WorkspaceError
-from kamchatka_tui.tools.base import Arguments, Effect, Outcome, Prepared, parse_arguments, spec_for
+from kamchatka_tui.tools.arguments import Arguments, parse_arguments, spec_for
+from kamchatka_tui.tools.base import Effect, Outcome, Prepared
 from kamchatka_tui.tools.diffs import line_counts, nearest_line, unified_diff
 from kamchatka_tui.tools.places import Place, Places
 from kamchatka_tui.workspace.attachments import as_text
-from kamchatka_tui.workspace.files import digest_of, save
+from kamchatka_tui.workspace.files import digest_of
 from kamchatka_tui.workspace.output import Output
 from kamchatka_tui.workspace.text import TextFile
+from kamchatka_tui.workspace.writing import save
 
 _MAX_PLACES_NAMED = 10
 

@@ -10,7 +10,8 @@ from pydantic import Field
 from kamchatka_tui.context.content import JsonObject, plain
 from kamchatka_tui.context.phrases import counted
 from kamchatka_tui.errors import ToolError
-from kamchatka_tui.tools.base import Arguments, Effect, Outcome, Prepared, parse_arguments, spec_for
+from kamchatka_tui.tools.arguments import Arguments, parse_arguments, spec_for
+from kamchatka_tui.tools.base import Effect, Outcome, Prepared
 from kamchatka_tui.tools.places import Place, Places
 from kamchatka_tui.workspace.files import explained
 from kamchatka_tui.workspace.grep import grep

@@ -9,15 +9,8 @@ from pydantic import Field
 from kamchatka_tui.context.content import JsonObject, Utf8, plain
 from kamchatka_tui.errors import ToolError
 from kamchatka_tui.tools import syntax
-from kamchatka_tui.tools.base import (
-    Arguments,
-    Effect,
-    Intent,
-    Outcome,
-    Prepared,
-    parse_arguments,
-    spec_for,
-)
+from kamchatka_tui.tools.arguments import Arguments, parse_arguments, spec_for
+from kamchatka_tui.tools.base import Effect, Intent, Outcome, Prepared
 from kamchatka_tui.workspace.files import Workspace
 from kamchatka_tui.workspace.jobs import Job
 from kamchatka_tui.workspace.output import Output

@@ -13,13 +13,12 @@ from kamchatka_tui.demo.tour import Tour
 from kamchatka_tui.launch.program import Program
 from kamchatka_tui.ui import keys
 from kamchatka_tui.ui.bench import Bench
-from kamchatka_tui.ui.driver import TerminalDriver
 from kamchatka_tui.ui.front import ScreenFrontend
 from kamchatka_tui.ui.operator import Operator
 from kamchatka_tui.ui.prompt import Prompt
-from kamchatka_tui.ui.prompt.paste_guard import guard_pastes
 from kamchatka_tui.ui.quitting import Quitting
-from kamchatka_tui.ui.themed import ThemedApp
+from kamchatka_tui.ui.terminal.driver import TerminalDriver
+from kamchatka_tui.ui.theme import ThemedApp
 from kamchatka_tui.ui.workbench import Workbench
 
 _ON_EVERY_SCREEN = [key for key in keys.ANYWHERE if key.action in ("interrupt", "quit")]
@@ -45,7 +44,6 @@ class KamchatkaApp(ThemedApp[Ending], inherit_bindings=False):
         self, program: Program, *, first_lines: Sequence[str] = (), tour: Tour | None = None
     ) -> None:
         super().__init__(driver_class=TerminalDriver)
-        guard_pastes()
         front = ScreenFrontend(self)
         self.bench = Bench(self, Desk(program, front), keys.Keymap(program.settings.keys))
         self._program, self._first_lines, self._tour = program, first_lines, tour

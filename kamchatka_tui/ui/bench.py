@@ -10,10 +10,10 @@ from kamchatka_tui.agent.outcome import Stopped
 from kamchatka_tui.commands.desk import Desk
 from kamchatka_tui.errors import KamchatkaError
 from kamchatka_tui.session.session import Session
-from kamchatka_tui.ui.clipboard import copy
 from kamchatka_tui.ui.keys import Keymap
 from kamchatka_tui.ui.lines.text import safe
 from kamchatka_tui.ui.marks import Marks
+from kamchatka_tui.ui.terminal.clipboard import copy
 
 
 @dataclass(frozen=True, slots=True)

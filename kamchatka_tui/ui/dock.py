@@ -14,7 +14,7 @@ from kamchatka_tui.commands.registry import COMMANDS
 from kamchatka_tui.context.events import Action, Edited
 from kamchatka_tui.ui.bench import Bench
 from kamchatka_tui.ui.prompt import Completer, Prompt
-from kamchatka_tui.workspace.listing import list_files
+from kamchatka_tui.workspace.listing import files_under
 
 if TYPE_CHECKING:
     from kamchatka_tui.ui.question import QuestionBox
@@ -31,7 +31,7 @@ class Dock(Vertical):
         commands = [(one.name, one.usage, one.summary) for one in COMMANDS.values()]
         self.prompt = Prompt(
             runtime.memory.prompts.read().prompts,
-            Completer(commands, partial(list_files, runtime.workspace, _MOST_FILES)),
+            Completer(commands, partial(files_under, runtime.workspace.root, _MOST_FILES)),
             bench.desk.agent.take_back,
             placeholder="A message, /command, @file or !shell",
         )

@@ -7,11 +7,11 @@ from textual.screen import Screen
 
 from kamchatka_tui.agent.questions import Answer, Question
 from kamchatka_tui.commands.frontend import Choice, Page, Passage
-from kamchatka_tui.commands.user_edit import echo_remark
 from kamchatka_tui.context.echoes import Echoes
 from kamchatka_tui.ui import keys
 from kamchatka_tui.ui.looks import LEGEND
 from kamchatka_tui.ui.panes.pane import Pane
+from kamchatka_tui.views.edits import echo_remark
 
 if TYPE_CHECKING:
     from kamchatka_tui.ui.app import KamchatkaApp

@@ -34,6 +34,7 @@ ANYWHERE = (
     Key("app.interrupt", "ctrl+c", "stop the turn; again to quit"),
     Key("app.quit", "ctrl+q", "quit"),
 )
+EXTERNAL_EDITOR = Key("prompt.edit_externally", "ctrl+g", "write the message in $EDITOR")
 PROMPT = (
     Key("prompt.send", "enter", "send", "send"),
     Key("prompt.new_line", "ctrl+j,shift+enter", "start a new line, as \\ then enter does"),
@@ -41,7 +42,7 @@ PROMPT = (
     Key("prompt.next", "down", "recall a later message"),
     Key("prompt.complete", "tab", "complete a /command or an @file"),
     Key("prompt.close_suggestions", "escape", "close the completions"),
-    Key("prompt.edit_externally", "ctrl+g", "write the message in $EDITOR"),
+    EXTERNAL_EDITOR,
 )
 BESIDE_THE_PROMPT = (
     Key("prompt.stop", "escape", "stop the turn"),
@@ -56,16 +57,22 @@ MOVING = (
     Key("move.first", "g,home", "go to the start"),
     Key("move.last", "G,end", "go to the end; after a number, as in 12G, to that item"),
 )
-PANE = (
+_FINDING = (
     Key("pane.filter", "slash", "filter by a selector, or by words", "filter"),
     Key("pane.open", "enter", "open in full", "open"),
+)
+_VIEWING = (
     Key("pane.copy", "y", "copy the source text", "copy"),
     Key("pane.zoom", "z", "zoom the pane, or unzoom", "zoom"),
+)
+PANE = (
+    *_FINDING,
+    *_VIEWING,
     Key("pane.hide_events", "H", "hide the events, or show them"),
     Key("pane.help", "question_mark", "show help", "help"),
     Key("pane.leave", "escape", "clear marks and filter, or go back to the prompt", "back"),
 )
-ITEMS = (
+_MAIN_EDITS = (
     Key("item.pin", "p", "pin, or unpin", "pin"),
     Key("item.drop", "d", "drop", "drop"),
     Key("item.elide", "x", "elide", "elide"),
@@ -74,6 +81,8 @@ ITEMS = (
     Key("item.undo", "u", "undo", "undo"),
     Key("item.mark", "space", "mark, or unmark", "mark"),
     Key("item.fold", "f", "fold into a summary", "fold"),
+)
+_MORE_ON_ITEMS = (
     Key("item.why", "w", "find why the model said it", "why"),
     Key("item.reasoning", "t", "read the turn's reasoning", "reasoning"),
     Key("item.mark_range", "v", "begin or end marking a range", "range"),
@@ -82,6 +91,7 @@ ITEMS = (
     Key("item.revise_externally", "E", "revise in $EDITOR"),
     Key("item.revise_reasoning", "R", "revise a turn's readable reasoning"),
 )
+ITEMS = (*_MAIN_EDITS, *_MORE_ON_ITEMS)
 CONTEXT = (Key("context.sort", "s", "sort by size, or by order", "sort"),)
 CHAT = (Key("chat.unfold", "o", "unfold reasoning or output, or fold it", "unfold"),)
 EVENTS = (Key("events.context_then", "c", "show the context as it was then", "context then"),)
@@ -106,6 +116,12 @@ GROUPS = {
     "On a page": (*TURNING, *BROWSER, *FOLLOWING, *PAGE, *COMPOSER),
 }
 
+# A narrow footer shows the start of its pane's keys.
+FOOTERS = {
+    "chat": (*CHAT, *_FINDING, *_VIEWING, *ITEMS),
+    "context": (*_MAIN_EDITS, *_FINDING, *CONTEXT, *_MORE_ON_ITEMS),
+    "events": (*EVENTS, *_FINDING, *_VIEWING),
+}
 _SPELLINGS = {"slash": "/", "question_mark": "?", "ctrl+underscore": "ctrl+/"}
 
 

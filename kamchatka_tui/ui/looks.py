@@ -4,12 +4,9 @@ from rich.style import Style
 
 from kamchatka_tui.context.fold import Context
 from kamchatka_tui.context.items import Item, Kind, State
-from kamchatka_tui.ui.theme import Palette
+from kamchatka_tui.ui.colours import Palette
 from kamchatka_tui.views.items import gist
 
-BOLD = Style(bold=True)
-ITALIC = Style(italic=True)
-STRUCK = Style(strike=True)
 LEGEND = "· active   ▪ pinned   ✎ revised   … elided   ✕ dropped   ◆ has reasoning   ! stale"
 
 

@@ -13,15 +13,15 @@ from textual.strip import Strip
 from textual.widgets import Input
 
 from kamchatka_tui.agent.questions import Answer, Question
-from kamchatka_tui.ui.lines.code import hunks_of, render_code, render_diff
+from kamchatka_tui.ui.colours import BOLD, Palette
+from kamchatka_tui.ui.lines.code import render_code
+from kamchatka_tui.ui.lines.diff import hunks_of, render_diff
 from kamchatka_tui.ui.lines.document import Document, Section
 from kamchatka_tui.ui.lines.lazy import chain
 from kamchatka_tui.ui.lines.text import row, safe, wrap, wrap_spans
 from kamchatka_tui.ui.lines.view import LineView
-from kamchatka_tui.ui.looks import BOLD
 from kamchatka_tui.ui.panes.frame import set_titles
 from kamchatka_tui.ui.prompt import Prompt
-from kamchatka_tui.ui.theme import Palette
 
 SECONDS_OF_TYPING = 0.6
 """An `enter` this soon after a letter was meant for the message, not for the question."""

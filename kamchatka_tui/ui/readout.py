@@ -8,8 +8,8 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
+from kamchatka_tui.ui.colours import Palette, palette_for
 from kamchatka_tui.ui.lines.text import row
-from kamchatka_tui.ui.theme import Palette, palette_for
 
 Spans = list[tuple[str, Style]]
 Hints = Sequence[tuple[str, str]]

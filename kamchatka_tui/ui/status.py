@@ -9,10 +9,10 @@ from kamchatka_tui.context.events import ModelChanged, Probed, Replied
 from kamchatka_tui.context.tokens import ESTIMATE
 from kamchatka_tui.tools.permissions import Mode
 from kamchatka_tui.ui.bench import Bench
+from kamchatka_tui.ui.colours import Palette
 from kamchatka_tui.ui.later import Later
 from kamchatka_tui.ui.lines.text import row
 from kamchatka_tui.ui.readout import Hints, Readout, Spans, hint_spans, spread, width_of
-from kamchatka_tui.ui.theme import Palette
 
 _PROGRESS_CELLS = 10
 _SECONDS_A_FRAME = 0.2

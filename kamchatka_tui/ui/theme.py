@@ -1,11 +1,8 @@
-"""The two themes, and the styles that lines are drawn with under any theme."""
+"""The two themes, and an app that begins in one."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cache
+from typing import TypeVar
 
-from rich.style import Style
-from textual.color import Color
+from textual.app import App
 from textual.theme import Theme
 
 DARK = Theme(
@@ -39,137 +36,29 @@ LIGHT = Theme(
 )
 THEMES = (DARK, LIGHT)
 
-_ROLES = (
-    "foreground",
-    "background",
-    "primary",
-    "secondary",
-    "accent",
-    "success",
-    "warning",
-    "error",
-)
-
-
-@dataclass(frozen=True, eq=False)
-class Palette:
-    """Styles by purpose. Palettes compare by identity, which makes them cheap cache keys."""
-
-    text: Style
-    muted: Style
-    faint: Style
-    accent: Style
-    user: Style
-    model: Style
-    success: Style
-    warning: Style
-    error: Style
-    pinned: Style
-    added: Style
-    removed: Style
-    code_background: Style
-    cursor: Style
-    cursor_unfocused: Style
-    marked: Style
-    selection: Style
-    tokens: Mapping[str, Style]
-    """Code styles by Pygments token name, such as `Name.Function`."""
-
 
 def theme_called(name: str | None) -> Theme:
     """The theme that a setting names: `light`, or else the dark one."""
     return LIGHT if name == "light" else DARK
 
 
-def palette_for(theme: Theme) -> Palette:
-    """The palette of a theme. Colours that it leaves unsaid, or to the terminal, are ours."""
-    ours = DARK if theme.dark else LIGHT
-    source = ours if theme.ansi else theme
-    return _derive(*(Color.parse(getattr(source, role) or getattr(ours, role)) for role in _ROLES))
+_Result = TypeVar("_Result")
 
 
-def contrast(one: Color, other: Color) -> float:
-    """The WCAG contrast ratio, from 1 to 21. Body text wants 4.5."""
-    darker, lighter = sorted((_luminance(one), _luminance(other)))
-    return (lighter + 0.05) / (darker + 0.05)
+class ThemedApp(App[_Result], inherit_bindings=False):
+    """Textual styles every app twice at launch: for its default theme, then for the chosen one."""
 
+    _styled_for = ""
 
-def _luminance(color: Color) -> float:
-    red, green, blue = (
-        part / 12.92 if part <= 0.04045 else ((part + 0.055) / 1.055) ** 2.4
-        for part in color.normalized
-    )
-    return float(0.2126 * red + 0.7152 * green + 0.0722 * blue)
+    def begin_in_theme(self, name: str | None) -> None:
+        """Choose the first theme. Call this before the app runs."""
+        for theme in THEMES:
+            self.register_theme(theme)
+        self.theme = self._styled_for = theme_called(name).name
+        self.stylesheet.set_variables(self.get_css_variables())
 
-
-def _legible(color: Color, behind: Color, ratio: float) -> Color:
-    extreme = behind.get_contrast_text(1)
-    steps = (color.blend(extreme, step / 20) for step in range(20))
-    return next((step for step in steps if contrast(step, behind) >= ratio), extreme)
-
-
-@cache
-def _derive(
-    foreground: Color,
-    background: Color,
-    primary: Color,
-    secondary: Color,
-    accent: Color,
-    success: Color,
-    warning: Color,
-    error: Color,
-) -> Palette:
-    cursor = background.blend(primary, 0.18)
-
-    def ink(color: Color, ratio: float = 4.5) -> Style:
-        return Style(color=_legible(color, cursor, ratio).rich_color)
-
-    def wash(color: Color, strength: float) -> Style:
-        return Style(bgcolor=background.blend(color, strength).rich_color)
-
-    def emphasis(color: Color) -> Style:
-        behind = background.blend(color, 0.24)
-        return Style(color=_legible(color, behind, 6).rich_color, bgcolor=behind.rich_color)
-
-    muted = ink(background.blend(foreground, 0.62))
-    return Palette(
-        text=ink(foreground),
-        muted=muted,
-        faint=ink(background.blend(foreground, 0.36), 2.3),
-        accent=ink(primary),
-        user=ink(secondary),
-        model=ink(accent),
-        success=ink(success),
-        warning=ink(warning),
-        error=ink(error),
-        pinned=ink(warning),
-        added=emphasis(success),
-        removed=emphasis(error),
-        code_background=wash(foreground, 0.055),
-        cursor=Style(bgcolor=cursor.rich_color),
-        cursor_unfocused=wash(foreground, 0.08),
-        marked=wash(warning, 0.16),
-        selection=wash(primary, 0.32),
-        tokens={
-            "Comment": muted + Style(italic=True),
-            "Comment.Preproc": ink(accent),
-            "Generic.Deleted": ink(error),
-            "Generic.Heading": ink(primary),
-            "Generic.Inserted": ink(success),
-            "Generic.Prompt": muted,
-            "Generic.Subheading": ink(primary),
-            "Keyword": ink(accent),
-            "Keyword.Constant": ink(warning),
-            "Keyword.Type": ink(secondary),
-            "Literal.Number": ink(warning),
-            "Literal.String": ink(success),
-            "Name.Attribute": ink(secondary),
-            "Name.Builtin": ink(secondary),
-            "Name.Class": ink(warning),
-            "Name.Decorator": ink(warning),
-            "Name.Function": ink(primary),
-            "Name.Tag": ink(primary),
-            "Name.Variable": ink(secondary),
-            "Operator.Word": ink(accent),
-        },
-    )
+    def refresh_css(self, animate: bool = True) -> None:
+        """Style the app again, if its theme has changed."""
+        if self.theme != self._styled_for:
+            self._styled_for = self.theme
+            super().refresh_css(animate)

@@ -1,7 +1,7 @@
 """The main screen: three panes, the prompt and the status line, and which of them has the keys."""
 
 import time
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
@@ -11,6 +11,7 @@ from textual.screen import Screen
 from kamchatka_tui.agent.signals import SessionOpened, Signal
 from kamchatka_tui.commands.dispatch import submit
 from kamchatka_tui.ui import keys
+from kamchatka_tui.ui.arrangement import Arrangement
 from kamchatka_tui.ui.bench import Bench
 from kamchatka_tui.ui.chat.pane import ChatPane
 from kamchatka_tui.ui.context.panel import ContextPanel
@@ -24,14 +25,11 @@ from kamchatka_tui.ui.status import StatusLine
 SECONDS_AFTER_LEAVING = 0.5
 """A second `escape` this soon after leaving a pane was meant for the pane, not for the turn."""
 
-_SMALLEST = (80, 24)
-_WIDE = 130
-_TALL = 36
 _ON_THIS_SCREEN = [key for key in keys.ANYWHERE if key.action not in ("interrupt", "quit")]
 
 
 class Workbench(Screen[None], inherit_bindings=False):
-    """A zoomed pane, or on a small screen the one in use, hides the other two."""
+    """Holds the panes and the prompt, and moves the focus among them."""
 
     AUTO_FOCUS = "Prompt"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -47,9 +45,7 @@ class Workbench(Screen[None], inherit_bindings=False):
         frames = (self._panel, PaneFrame(EventsPane(bench)), PaneFrame(self.chat))
         self.frames = {frame.pane.name or "": frame for frame in frames}
         self._status = StatusLine(bench, self._key_hints)
-        choices = bench.desk.runtime.memory.choices.read()
-        self._zoomed = choices.zoomed if choices.zoomed in self.frames else None
-        self._events_hidden = choices.hide_events
+        self._arrangement = Arrangement(self, self.frames, bench.desk.runtime.memory.choices)
         self._left_at = 0.0
 
     def compose(self) -> ComposeResult:
@@ -72,8 +68,8 @@ class Workbench(Screen[None], inherit_bindings=False):
 
     def focus_pane(self, name: str) -> None:
         """Give a pane the keys, and show it if it was hidden."""
-        self._zoomed = self._zoomed and name
-        self._arrange(name)
+        self._arrangement.zoomed = self._arrangement.zoomed and name
+        self._arrangement.apply(name)
         self.set_focus(self.frames[name].pane)
         self.frames[name].pane.place_cursor()
 
@@ -99,7 +95,10 @@ class Workbench(Screen[None], inherit_bindings=False):
     async def action_next_pane(self, step: int = 1) -> None:
         """Go round: the prompt, the context, the events and the chat."""
         await self.dock.caught_up()
-        names = ["", *(n for n in self.frames if n != "events" or not self._events_hidden)]
+        names = [
+            "",
+            *(n for n in self.frames if n != "events" or not self._arrangement.events_hidden),
+        ]
         here = self._pane_in_use()
         place = names.index(here) if here in names else 0
         if name := names[(place + step) % len(names)]:
@@ -126,13 +125,13 @@ class Workbench(Screen[None], inherit_bindings=False):
 
     def action_zoom(self, name: str) -> None:
         """Give a pane the whole screen, or give it back."""
-        self._zoomed = None if self._zoomed else name
+        self._arrangement.zoomed = None if self._arrangement.zoomed else name
         self._rearrange_and_remember()
 
     def action_hide_events(self) -> None:
         """Hide the events, or show them."""
-        self._events_hidden = not self._events_hidden
-        if self._events_hidden and self._pane_in_use() == "events":
+        self._arrangement.events_hidden = not self._arrangement.events_hidden
+        if self._arrangement.events_hidden and self._pane_in_use() == "events":
             self.focus_pane("context")
         self._rearrange_and_remember()
 
@@ -175,27 +174,12 @@ class Workbench(Screen[None], inherit_bindings=False):
         else:
             self.focus_pane(name)
 
-    def _arrange(self, in_use: str | None = None) -> None:
-        in_use = in_use or self._pane_in_use()
-        width, height = self.app.size
-        small = width < _SMALLEST[0] or height < _SMALLEST[1]
-        only = self._zoomed or ((in_use or "chat") if small else None)
-        for name, frame in self.frames.items():
-            hidden = name == "events" and self._events_hidden and in_use != name
-            frame.display = name == only if only else not hidden
-        self.set_class(only == "chat", "-chat-only")
-        self.set_class(only in ("context", "events"), "-side-only")
-        self.set_class(width >= _WIDE, "-wide")
-        self.set_class(height >= _TALL, "-tall")
+    def _arrange(self) -> None:
+        self._arrangement.apply(self._pane_in_use())
 
     def _rearrange_and_remember(self) -> None:
         self._arrange()
-        choice: dict[str, Any] = {"zoomed": self._zoomed, "hide_events": self._events_hidden}
-
-        async def remember() -> None:
-            self._bench.desk.runtime.memory.choices.update(lambda _: choice)
-
-        self._bench.attempt(remember)
+        self._bench.attempt(self._arrangement.remember)
 
     def _key_hints(self) -> Hints:
         keymap, focused = self._bench.keymap, self.focused
@@ -206,7 +190,10 @@ class Workbench(Screen[None], inherit_bindings=False):
                     ("enter", "keep"),
                     ("escape", "clear"),
                 ]
-            return [*focused.key_hints(), (keymap.first("pane.help"), "help")]
+            return [
+                *keymap.hints(keys.FOOTERS[focused.name or ""]),
+                (keymap.first("pane.help"), "help"),
+            ]
         if self.dock.asking:
             return [
                 ("↑↓", "choose"),

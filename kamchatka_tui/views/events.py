@@ -1,90 +1,14 @@
 """Events in words."""
 
-from typing import NamedTuple, assert_never
+from typing import assert_never
 
 from kamchatka_tui.context import events as ev
-from kamchatka_tui.context.content import Content, reasoning_of, words_of
-from kamchatka_tui.context.events import Action, Edited, Event, Usage
+from kamchatka_tui.context.events import Event, Usage
 from kamchatka_tui.context.fold import Context
-from kamchatka_tui.context.items import Actor, Finish, Item
-from kamchatka_tui.context.phrases import counted, numbers, one_line
-from kamchatka_tui.context.visibility import is_hidden
+from kamchatka_tui.context.items import Actor, Finish
+from kamchatka_tui.context.phrases import numbers
+from kamchatka_tui.views.edits import edit_in_full
 from kamchatka_tui.views.items import ENDINGS, gist
-
-_PAST = {
-    Action.PIN: "pinned",
-    Action.UNPIN: "unpinned",
-    Action.DROP: "dropped",
-    Action.ELIDE: "elided",
-    Action.RESTORE: "restored",
-    Action.REVISE: "revised",
-    Action.FOLD: "folded",
-    Action.ADD: "added",
-    Action.FORGET: "forgot",
-    Action.COMPACT: "compacted",
-    Action.REWIND: "rewound",
-    Action.REDACT: "redacted",
-    Action.UNDO: "undid",
-    Action.REDO: "redid",
-}
-
-
-class Rewording(NamedTuple):
-    """An item's text on either side of an edit."""
-
-    item: Item
-    was: str
-    now: str
-
-
-def rewordings(context: Context, event: Edited, viewer: Actor = Actor.USER) -> list[Rewording]:
-    """The texts that an edit replaced, as far as the viewer may read them."""
-    found = []
-    for change in event.changes:
-        item, before = context[change.id], context.history.before(event, change.id)
-        if before is None or before.version == change.to.version:
-            continue
-        if viewer is Actor.USER or not _is_withdrawn(context, item, before.version):
-            old, new = (item.versions[v - 1].content for v in (before.version, change.to.version))
-            found.append(Rewording(item, *differing_texts(old, new)))
-    return found
-
-
-def differing_texts(old: Content, new: Content) -> tuple[str, str]:
-    """The words of two versions, or their reasoning if that is all that differs."""
-    part = words_of if words_of(old) != words_of(new) else reasoning_of
-    return part(old), part(new)
-
-
-def deed(context: Context, event: Edited) -> str:
-    """What an edit did, without who did it: `revised item 2, 24 → 47 tokens`."""
-    verb = _PAST[event.action]
-    if event.reverses:
-        other = context.history.steps[event.reverses].event
-        verb += f" the {other.by}'s {other.action} of"
-    changed = [change.id for change in event.changes]
-    if len(changed) == 1 and (tokens := event.changes[0].tokens):
-        return f"{verb} item {changed[0]}, {tokens[0]:,} → {tokens[1]:,} tokens"
-    what = [numbers(changed, most=6)] if changed else []
-    if event.files:
-        what.append(counted(len(event.files.paths), "file"))
-    said = " and ".join(what)
-    if event.added:
-        said = f"{said} into #{event.added.id}" if said else f"#{event.added.id}"
-    return f"{verb} {said}"
-
-
-def edit_in_full(context: Context, event: Edited, viewer: Actor, most: int | None = None) -> str:
-    """An edit with who made it, why, and what the text used to say, cut to `most` characters."""
-    lines = [f"{event.by} {deed(context, event)}"]
-    # A reason often quotes the text, so it is hidden along with it.
-    if event.reason and (viewer is Actor.USER or not _touches_hidden(context, event)):
-        lines.append(f"why: {one_line(event.reason, most) if most else event.reason}")
-    lines += [
-        f'was: "{one_line(change.was, most) if most else change.was}"'
-        for change in rewordings(context, event, viewer)
-    ]
-    return "\n".join(lines)
 
 
 def usage_in_brief(usage: Usage, cost: float | None) -> str:
@@ -159,12 +83,3 @@ def _probe(event: ev.Probed) -> str:
     without = f" without {numbers(event.without, most=3)}" if event.without else ""
     usage = f" · {usage_in_brief(event.usage, event.cost)}" if event.usage else ""
     return f"probe ({event.purpose}){without}{usage}"
-
-
-def _is_withdrawn(context: Context, item: Item, version: int) -> bool:
-    return is_hidden(context, item) or version in item.withdrawn
-
-
-def _touches_hidden(context: Context, event: Edited) -> bool:
-    items = map(context.__getitem__, event.ids)
-    return any(is_hidden(context, item) or item.withdrawn for item in items)

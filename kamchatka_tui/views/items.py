@@ -26,6 +26,7 @@ ENDINGS = {
     Finish.CUT_OFF: "cut off",
     Finish.INTERRUPTED: "interrupted",
 }
+_LABELLED = (Kind.REFERENCE, Kind.RESULT)
 _MAIN_ARGUMENTS = ("command", "action", "pattern", "glob", "path")
 
 
@@ -114,9 +115,6 @@ def heading(context: Context, item: Item, viewer: Actor) -> str:
     readable_label = viewer is Actor.USER or not is_hidden(context, item)
     label = f" · {item.label}" if readable_label and item.entry.kind in _LABELLED else ""
     return f"#{item.id} · {item.kind} · {context.effective_state(item)}{label}{version}"
-
-
-_LABELLED = (Kind.REFERENCE, Kind.RESULT)
 
 
 def _turn_title(content: Content) -> str:

@@ -9,7 +9,7 @@ from kamchatka_tui.context.fold import Context
 from kamchatka_tui.context.items import Item, State
 from kamchatka_tui.context.phrases import one_line
 from kamchatka_tui.views.controls import show_controls
-from kamchatka_tui.views.events import deed, rewordings
+from kamchatka_tui.views.edits import deed, rewordings
 from kamchatka_tui.views.items import REASONING_WITHHELD
 
 _MARKUP = re.compile(r"([\\`*_\[\]<>&!|~])")

@@ -11,9 +11,10 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from kamchatka_tui.errors import WorkspaceError
-from kamchatka_tui.workspace.files import Workspace, descent, explained, write_atomically
+from kamchatka_tui.workspace.files import Workspace, descent, explained
 from kamchatka_tui.workspace.shadow import ShadowRepository, pack, unpack
 from kamchatka_tui.workspace.survey import Surveyor
+from kamchatka_tui.workspace.writing import write_atomically
 
 MAX_DIFF_CHARACTERS = 2_000_000
 

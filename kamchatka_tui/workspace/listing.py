@@ -8,13 +8,7 @@ from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
-from kamchatka_tui.workspace.files import Workspace
 from kamchatka_tui.workspace.ignores import Ignores
-
-
-def list_files(workspace: Workspace, limit: int) -> list[str]:
-    """Up to `limit` of the workspace's files, by name."""
-    return files_under(workspace.root, limit)
 
 
 def files_under(folder: Path, limit: int) -> list[str]:

@@ -26,6 +26,21 @@ class SandboxOptions(NamedTuple):
     backend: Literal["auto", "bubblewrap", "landlock"] = "auto"
 
 
+class _Unconfined:
+    """Stands where there is no back end, and says why."""
+
+    summary = "no sandbox"
+
+    def __init__(self, why: str) -> None:
+        self.details = f"Commands are not confined. {why}"
+
+    def confine(self, argv: tuple[str, ...]) -> Launch:
+        return Launch(argv)
+
+    def close(self) -> None:
+        """There is nothing to let go of."""
+
+
 class Sandbox:
     """Confines commands with the best back end that works. It finds out which on first use."""
 
@@ -34,26 +49,22 @@ class Sandbox:
         self._workspace = workspace
         self._lock = threading.RLock()
         self._scratch: Path | None = None
-        self._probed: Backend | str | None = None
+        self._probed: Backend | None = None
 
     @property
     def confines(self) -> bool:
         """Whether anything is enforced."""
-        return not isinstance(self._backend(), str)
+        return not isinstance(self._backend(), _Unconfined)
 
     @property
     def summary(self) -> str:
         """What is enforced, in a few words."""
-        backend = self._backend()
-        return "no sandbox" if isinstance(backend, str) else backend.summary
+        return self._backend().summary
 
     @property
     def details(self) -> str:
         """What is and is not enforced, or why nothing is."""
-        backend = self._backend()
-        return (
-            f"Commands are not confined. {backend}" if isinstance(backend, str) else backend.details
-        )
+        return self._backend().details
 
     @property
     def scratch(self) -> Path:
@@ -81,33 +92,31 @@ class Sandbox:
 
     def confine(self, argv: tuple[str, ...]) -> Launch:
         """How to start this program under whatever can be enforced."""
-        backend = self._backend()
-        if isinstance(backend, str):
-            return Launch(argv)
         with explained("set up the sandbox"):
-            launch = backend.confine(argv)
+            launch = self._backend().confine(argv)
+        if not self.confines:
+            return launch
         return replace(launch, variables={"TMPDIR": str(self.scratch / "tmp")})
 
     def close(self) -> None:
         """Remove the scratch folder. Call this after the last command has ended."""
         with self._lock:
-            if self._probed is not None and not isinstance(self._probed, str):
+            if self._probed:
                 self._probed.close()
             if self._scratch:
                 shutil.rmtree(self._scratch, ignore_errors=True)
             self._scratch = self._probed = None
 
-    def _backend(self) -> Backend | str:
-        """The back end in use, or the reason why there is none."""
+    def _backend(self) -> Backend:
         with self._lock:
             self._probed = self._probed or self._probe()
             return self._probed
 
-    def _probe(self) -> Backend | str:
+    def _probe(self) -> Backend:
         if not self.options.enabled:
-            return "The sandbox is turned off."
+            return _Unconfined("The sandbox is turned off.")
         if sys.platform != "linux":
-            return "The sandbox needs Linux."
+            return _Unconfined("The sandbox needs Linux.")
         from kamchatka_tui.workspace.bubblewrap import Bubblewrap
         from kamchatka_tui.workspace.landlock import Landlock
 
@@ -119,7 +128,7 @@ class Sandbox:
                         return make(self._policy())
                 except WorkspaceError as error:
                     reasons.append(str(error))
-        return " ".join(reasons)
+        return _Unconfined(" ".join(reasons))
 
     def _policy(self) -> Policy:
         root, temporary = self._workspace.root, self.scratch / "tmp"
@@ -127,8 +136,3 @@ class Sandbox:
         opened = (self._workspace.resolve(os.fspath(path)) for path in self.options.writable)
         writable = (root, temporary, *opened)
         return Policy(root, self.scratch, temporary, writable, self.hidden, self.options.network)
-
-
-def open_sandbox(workspace: Workspace, options: SandboxOptions) -> Sandbox:
-    """A sandbox for this workspace. Nothing is tried or made until it is first used."""
-    return Sandbox(workspace, options)

@@ -9,7 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from kamchatka_tui.errors import WorkspaceError
-from kamchatka_tui.workspace.files import explained, write_atomically
+from kamchatka_tui.workspace.files import explained
+from kamchatka_tui.workspace.writing import write_atomically
 
 TIME_LIMIT_SECONDS = 60
 

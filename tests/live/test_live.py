@@ -1,6 +1,6 @@
 """The main job on a real model. The prompts are short, so that a small one on a CPU can do it."""
 
-from kamchatka_tui.providers.model import Delta
+from kamchatka_tui.providers.reply import Delta
 
 BRIEF = "You are a helpful assistant. Answer in one short sentence."
 STEADY = {"temperature": 0}

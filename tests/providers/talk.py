@@ -10,7 +10,7 @@ from kamchatka_tui.context.items import Actor, Entry, Kind, ResultInfo, State, T
 from kamchatka_tui.context.request import project
 from kamchatka_tui.providers.client import connect
 from kamchatka_tui.providers.endpoints import catalogue
-from kamchatka_tui.providers.model import Reply
+from kamchatka_tui.providers.reply import Reply
 
 CAPTURES = Path(__file__).parents[1] / "fixtures" / "captures"
 SHELL = ToolSpec(

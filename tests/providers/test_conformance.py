@@ -20,7 +20,7 @@ from kamchatka_tui.context.events import ToolsChanged
 from kamchatka_tui.context.items import Finish, Kind, State, TurnInfo
 from kamchatka_tui.context.request import project
 from kamchatka_tui.errors import ProviderError, SignatureError, WindowError
-from kamchatka_tui.providers.model import Delta, Reply
+from kamchatka_tui.providers.reply import Delta, Reply
 from tests.providers.talk import until
 from tests.support.server import APIS, ToolCall, Turn, call
 

@@ -19,7 +19,7 @@ from kamchatka_tui.errors import ProviderError
 from kamchatka_tui.providers.client import connect
 from kamchatka_tui.providers.discovery import find_local
 from kamchatka_tui.providers.endpoints import catalogue
-from kamchatka_tui.providers.model import Retrying
+from kamchatka_tui.providers.reply import Retrying
 from kamchatka_tui.providers.sse import EventParser
 from tests.providers.talk import Talk, until
 from tests.support.fuzz import EXAMPLES

@@ -6,9 +6,7 @@ import anthropic
 import openai
 import pytest
 from google import genai
-from openai.types.chat.completion_create_params import (
-    CompletionCreateParamsStreaming as ChatParams,
-)
+from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming as ChatParams
 from openai.types.responses.response_create_params import (
     ResponseCreateParamsStreaming as ResponsesParams,
 )

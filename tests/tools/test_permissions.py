@@ -95,7 +95,7 @@ async def test_rules_and_the_mode_can_be_changed_and_rules_last(start):
         ("python3 -m pytest -q", ("shell:python3 -m pytest *",)),
         ("python3.12 tools/check.py --all", ("shell:python3.12 tools/check.py *",)),
         ("python3 -c 'print(1)'", ()),
-        (".venv/bin/python -u x.py", ()),
+        (".venv/bin/python -u x.py", ("shell:.venv/bin/python -u x.py *",)),
         ("ls && node -e 1", ()),
         ("cat x.py | python", ()),
     ],

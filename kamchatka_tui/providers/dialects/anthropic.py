@@ -17,7 +17,7 @@ from kamchatka_tui.providers.dialects.base import (
     take_turns,
 )
 from kamchatka_tui.providers.loose import at, count_at, object_at, text_at
-from kamchatka_tui.providers.model import Draft, Reply
+from kamchatka_tui.providers.reply import Draft, Reply
 
 USUAL_MAX_TOKENS = 32_000
 MOST_MAX_TOKENS = 64_000

@@ -14,7 +14,7 @@ from kamchatka_tui.context.target import Target
 from kamchatka_tui.providers.discovery import Findings
 from kamchatka_tui.providers.endpoints import Endpoint
 from kamchatka_tui.providers.loose import at, count_at, text_at
-from kamchatka_tui.providers.model import Reply
+from kamchatka_tui.providers.reply import Reply
 
 # Google's documented stand-in for the signature of a call that Gemini did not make.
 UNSIGNED_CALL = "skip_thought_signature_validator"

@@ -27,7 +27,7 @@ from kamchatka_tui.providers.dialects.base import (
 )
 from kamchatka_tui.providers.dialects.think_tags import ThinkTags
 from kamchatka_tui.providers.loose import at, count_at, list_at, object_at, text_at
-from kamchatka_tui.providers.model import Draft, Reply
+from kamchatka_tui.providers.reply import Draft, Reply
 
 _FINISHES = {
     "length": Finish.LENGTH,

@@ -19,7 +19,7 @@ from kamchatka_tui.providers.dialects.base import (
     take_turns,
 )
 from kamchatka_tui.providers.loose import at, count_at, list_at, text_at
-from kamchatka_tui.providers.model import Reply
+from kamchatka_tui.providers.reply import Reply
 
 _CANNOT_THINK = re.compile(r"gemini-(1|2\.0)|gemma-[123]")
 _BEFORE_3 = re.compile(r"gemini-[12]\b")

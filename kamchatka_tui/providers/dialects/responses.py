@@ -15,7 +15,7 @@ from kamchatka_tui.providers.dialects.base import (
     openai_usage,
 )
 from kamchatka_tui.providers.loose import at, count_at, list_at, text_at
-from kamchatka_tui.providers.model import BlockKind, Draft, Reply
+from kamchatka_tui.providers.reply import BlockKind, Draft, Reply
 
 _CANNOT_REASON = re.compile(r"gpt-[34]|chatgpt-|gpt-.*-chat")
 _ITEM_KINDS: dict[str, BlockKind] = {

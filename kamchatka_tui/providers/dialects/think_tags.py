@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from kamchatka_tui.providers.model import Reply
+from kamchatka_tui.providers.reply import Reply
 
 _OPEN, _CLOSE = "<think>", "</think>"
 

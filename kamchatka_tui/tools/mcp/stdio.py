@@ -17,7 +17,7 @@ from mcp.types import jsonrpc_message_adapter
 
 from kamchatka_tui.tools.mcp.server import McpServer
 from kamchatka_tui.workspace.files import explained
-from kamchatka_tui.workspace.processes import GRACE_SECONDS, end_session, session_ended
+from kamchatka_tui.workspace.process_sessions import GRACE_SECONDS, end_session, session_ended
 
 MAX_MESSAGE_BYTES = 32_000_000
 

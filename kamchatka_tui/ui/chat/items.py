@@ -6,20 +6,20 @@ from typing import NamedTuple
 
 from textual.strip import Strip
 
-from kamchatka_tui.commands.machine import OWN_COMMAND_LABEL
+from kamchatka_tui.commands.shell import OWN_COMMAND_LABEL
 from kamchatka_tui.context.content import Image, Reasoning, readable, reasoning_of
 from kamchatka_tui.context.events import Edited
 from kamchatka_tui.context.items import Actor, Item, Kind, State
 from kamchatka_tui.context.phrases import counted, one_line
 from kamchatka_tui.session.session import Session
-from kamchatka_tui.ui.lines.code import hunks_of, render_diff, render_word_diff
+from kamchatka_tui.ui.colours import BOLD, ITALIC, STRUCK, Palette
+from kamchatka_tui.ui.lines.diff import hunks_of, render_diff, render_word_diff
 from kamchatka_tui.ui.lines.lazy import chain
 from kamchatka_tui.ui.lines.markdown import render_markdown
 from kamchatka_tui.ui.lines.text import BLANK, indent, row, wrap, wrap_spans
-from kamchatka_tui.ui.looks import BOLD, ITALIC, STRUCK, kind_style, short_name, sign, subject
+from kamchatka_tui.ui.looks import kind_style, short_name, sign, subject
 from kamchatka_tui.ui.readout import Spans, spread
-from kamchatka_tui.ui.theme import Palette
-from kamchatka_tui.views.events import deed, rewordings
+from kamchatka_tui.views.edits import deed, rewordings
 from kamchatka_tui.views.items import REASONING_WITHHELD, call_subject, remarks, who
 
 _MESSAGE_LINES = 20

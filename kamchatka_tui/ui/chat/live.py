@@ -7,13 +7,12 @@ from textual.strip import Strip
 from kamchatka_tui.agent.signals import CallBegan, CallPrinted, Signal
 from kamchatka_tui.context.events import Added, Requested
 from kamchatka_tui.context.phrases import one_line
-from kamchatka_tui.providers.model import Delta, Retrying
+from kamchatka_tui.providers.reply import Delta, Retrying
 from kamchatka_tui.ui.chat.items import call_spans
+from kamchatka_tui.ui.colours import ITALIC, Palette
 from kamchatka_tui.ui.lines.lazy import chain
 from kamchatka_tui.ui.lines.markdown import MarkdownStream
 from kamchatka_tui.ui.lines.text import BLANK, indent, row, wrap
-from kamchatka_tui.ui.looks import ITALIC
-from kamchatka_tui.ui.theme import Palette
 
 _TAIL_CHARACTERS = 1200
 _REASONING_LINES = 3

@@ -14,15 +14,14 @@ from kamchatka_tui.ui import keys
 from kamchatka_tui.ui.bench import Bench
 from kamchatka_tui.ui.chat.feed import ChatRow, Deed, Feed, Remark, Tone
 from kamchatka_tui.ui.chat.items import Painter
+from kamchatka_tui.ui.lines.frame import CursorLook
 from kamchatka_tui.ui.lines.lazy import chain
 from kamchatka_tui.ui.lines.text import BLANK, indent, wrap_spans
-from kamchatka_tui.ui.lines.view import CursorLook
-from kamchatka_tui.ui.panes.items import ItemPane
-from kamchatka_tui.ui.readout import Hints
-from kamchatka_tui.views.events import edit_in_full
+from kamchatka_tui.ui.panes.editing import EditingPane
+from kamchatka_tui.views.edits import edit_in_full
 
 
-class ChatPane(ItemPane[ChatRow]):
+class ChatPane(EditingPane[ChatRow]):
     """A stream is drawn a few times a second, however fast its pieces come."""
 
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings(keys.CHAT)
@@ -33,10 +32,6 @@ class ChatPane(ItemPane[ChatRow]):
         super().__init__(bench, "chat")
         self._feed = Feed(bench.session.events)
         self._unfolded: set[ChatRow] = set()
-
-    def key_hints(self) -> Hints:
-        """Reading first."""
-        return self.bench.keymap.hints(keys.CHAT, keys.PANE[:4], keys.ITEMS)
 
     def all_rows(self) -> Sequence[ChatRow]:
         """Items, edits and remarks."""

@@ -5,10 +5,10 @@ from textual.strip import Strip
 from kamchatka_tui.context.budget import Budget
 from kamchatka_tui.context.items import Kind
 from kamchatka_tui.context.phrases import compact_number
+from kamchatka_tui.ui.colours import Palette
 from kamchatka_tui.ui.lines.text import row, wrap_spans
 from kamchatka_tui.ui.looks import kind_style
 from kamchatka_tui.ui.readout import Spans
-from kamchatka_tui.ui.theme import Palette
 
 _NAMES = {
     Kind.SYSTEM: "system",

@@ -18,11 +18,12 @@ from kamchatka_tui.context.request import project
 from kamchatka_tui.context.staleness import staleness
 from kamchatka_tui.ui import keys
 from kamchatka_tui.ui.bench import Bench
+from kamchatka_tui.ui.colours import STRUCK
 from kamchatka_tui.ui.later import Later
 from kamchatka_tui.ui.lines.text import row
-from kamchatka_tui.ui.looks import STRUCK, kind_style, short_name, sign, subject
-from kamchatka_tui.ui.panes.items import ItemPane
-from kamchatka_tui.ui.readout import Hints, Spans
+from kamchatka_tui.ui.looks import kind_style, short_name, sign, subject
+from kamchatka_tui.ui.panes.editing import EditingPane
+from kamchatka_tui.ui.readout import Spans
 from kamchatka_tui.views.items import remarks
 
 _SECONDS_BEFORE_MEASURING = 0.25
@@ -30,7 +31,7 @@ _WIDTH_FOR_NAMES = 44
 _NAME_WIDTH = 10
 
 
-class ContextPane(ItemPane[int]):
+class ContextPane(EditingPane[int]):
     """Rows change at once. The totals need the whole request, so they follow from a thread."""
 
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings(keys.CONTEXT)
@@ -50,10 +51,6 @@ class ContextPane(ItemPane[int]):
         """The number of items, and how they are sorted."""
         size = counted(len(self.bench.session.context), "item")
         return f"context · {size}{' · by size' * self._by_size}"
-
-    def key_hints(self) -> Hints:
-        """Editing first."""
-        return self.bench.keymap.hints(keys.ITEMS[:8], keys.PANE[:2], keys.CONTEXT, keys.ITEMS[8:])
 
     def all_rows(self) -> Sequence[int]:
         """The items' numbers, in the order of the request."""

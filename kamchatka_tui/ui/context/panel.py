@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from textual.strip import Strip
 
 from kamchatka_tui.agent.signals import Signal
-from kamchatka_tui.commands.user_edit import echo_remark
 from kamchatka_tui.context.echoes import echoes_of
 from kamchatka_tui.context.events import Edited
 from kamchatka_tui.context.fold import Context
 from kamchatka_tui.context.items import Actor
 from kamchatka_tui.ui.bench import Bench
+from kamchatka_tui.ui.colours import Palette
 from kamchatka_tui.ui.context.budget_bar import budget_lines
 from kamchatka_tui.ui.context.pane import ContextPane
 from kamchatka_tui.ui.context.preview import preview
@@ -20,8 +20,7 @@ from kamchatka_tui.ui.lines.text import wrap
 from kamchatka_tui.ui.panes.frame import PaneFrame
 from kamchatka_tui.ui.panes.items import ItemPane
 from kamchatka_tui.ui.readout import Readout
-from kamchatka_tui.ui.theme import Palette
-from kamchatka_tui.views.events import deed
+from kamchatka_tui.views.edits import deed, echo_remark
 
 _SECONDS_BEFORE_A_PREVIEW = 0.15
 

@@ -11,7 +11,8 @@ from kamchatka_tui.context.phrases import numbers
 from kamchatka_tui.context.request import project
 from kamchatka_tui.session.session import Session
 from kamchatka_tui.store.log_format import encode
-from kamchatka_tui.views.events import describe, differing_texts, edit_in_full
+from kamchatka_tui.views.edits import differing_texts, edit_in_full
+from kamchatka_tui.views.events import describe
 from kamchatka_tui.views.listing import Listing
 
 

@@ -16,7 +16,6 @@ from kamchatka_tui.ui.bench import Bench
 from kamchatka_tui.ui.events.pages import context_then, event_page
 from kamchatka_tui.ui.lines.text import row
 from kamchatka_tui.ui.panes.pane import Pane
-from kamchatka_tui.ui.readout import Hints
 from kamchatka_tui.views.events import describe, items_of
 
 _WIDTH_FOR_TIMES = 44
@@ -31,10 +30,6 @@ class EventsPane(Pane[int]):
     def __init__(self, bench: Bench) -> None:
         super().__init__(bench, "events")
         self._followed: int | None = None
-
-    def key_hints(self) -> Hints:
-        """Opening, and the context as it was."""
-        return self.bench.keymap.hints(keys.EVENTS, keys.PANE[:4])
 
     def all_rows(self) -> Sequence[int]:
         """Every event."""

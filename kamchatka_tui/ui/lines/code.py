@@ -1,32 +1,21 @@
-"""Code and differences as lines."""
+"""Code as lines."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache, partial
-from itertools import accumulate, groupby
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import accumulate
 
-from rich.style import Style
 from textual.strip import Strip
 
-from kamchatka_tui.ui.lines.compare import Run, compare, compare_words
+from kamchatka_tui.ui.colours import Palette
 from kamchatka_tui.ui.lines.highlight import highlight, language_of, left_open
-from kamchatka_tui.ui.lines.lazy import Parts, chain, map_lines
-from kamchatka_tui.ui.lines.text import Span, filled, indent, prefixed, row, safe, wrap_spans
-from kamchatka_tui.ui.theme import Palette
-
-CONTEXT_LINES = 2
-CONTEXT_WORDS = 24
-# A larger change is shown whole, with no words picked out.
-MAX_WORD_DIFF = 20_000
-
-_FILE_HEADER = re.compile(r"^(--- .*\n\+\+\+ .*)\n(?=@@)", re.MULTILINE)
-_Layout = Callable[[], Sequence[Strip]]
+from kamchatka_tui.ui.lines.lazy import Parts, map_lines
+from kamchatka_tui.ui.lines.text import filled, prefixed, safe, wrap_spans
 
 
 def render_code(text: str, language: str, width: int, palette: Palette) -> Sequence[Strip]:
     """Highlighted code on its own background. `language` is a name, a path or empty."""
     language = language_of(language)
-    lines = _split(text.replace("\r\n", "\n"))
+    lines = split_lines(text.replace("\r\n", "\n"))
     openers = [*accumulate(lines, lambda was, line: left_open(line, language, was), initial="")]
     return Parts(len(lines), lambda at: code_line(lines[at], language, openers[at], width, palette))
 
@@ -42,104 +31,6 @@ def code_line(
     )
 
 
-def hunks_of(unified_diff: str) -> str:
-    """One file's diff without the two lines that name the file."""
-    return unified_diff.split("\n", 2)[-1] if unified_diff.startswith("--- ") else unified_diff
-
-
-def render_diff(unified_diff: str, width: int, palette: Palette) -> Sequence[Strip]:
-    """A unified diff with its changed words picked out. Nothing in it is left out."""
-    return _on_demand([*_diff_layouts(unified_diff, width, palette)])
-
-
-def render_word_diff(old: str, new: str, width: int, palette: Palette) -> Sequence[Strip]:
-    """How one text became another, with long unchanged stretches folded."""
-    runs = compare(old.split("\n") if old else [], new.split("\n") if new else [])
-    layouts: list[_Layout] = []
-    for index, run in enumerate(runs):
-        if run.same:
-            above = CONTEXT_LINES if index else 0
-            below = CONTEXT_LINES if index < len(runs) - 1 else 0
-            layouts.append(partial(_unchanged, run.old, above, below, width, palette))
-        else:
-            layouts.append(partial(_change, run.old, run.new, width, palette, fold=True))
-    return _on_demand(layouts)
-
-
-def _split(text: str) -> list[str]:
+def split_lines(text: str) -> list[str]:
+    """The lines of a text. A line break at its end begins no other."""
     return text.removesuffix("\n").split("\n") if text else []
-
-
-def _on_demand(layouts: Sequence[_Layout]) -> Parts:
-    return Parts(len(layouts), lru_cache(maxsize=128)(lambda index: layouts[index]()))
-
-
-def _diff_layouts(diff: str, width: int, palette: Palette) -> Iterator[_Layout]:
-    for index, piece in enumerate(_FILE_HEADER.split(diff)):
-        if index % 2:
-            yield partial(wrap_spans, [(piece, palette.muted)], width)
-            continue
-        for changed, group in groupby(_split(piece), lambda line: line.startswith(("-", "+"))):
-            lines = [*group]
-            if changed:
-                old, new = ([line[1:] for line in lines if line[0] == sign] for sign in "-+")
-                yield partial(_change, old, new, width, palette, fold=False)
-            else:
-                yield from (partial(_diff_line, line, width, palette) for line in lines)
-
-
-def _diff_line(line: str, width: int, palette: Palette) -> Sequence[Strip]:
-    if line.startswith(" "):
-        return _signed(" ", [(line[1:], palette.muted)], None, width)
-    return wrap_spans([(line, palette.accent if line.startswith("@@") else palette.muted)], width)
-
-
-def _unchanged(
-    lines: Sequence[str], above: int, below: int, width: int, palette: Palette
-) -> Sequence[Strip]:
-    shown: list[Span] = []
-    hidden = len(lines) - above - below
-    if hidden > 1:
-        shown += [(line, palette.muted) for line in lines[:above]]
-        shown.append((f"⋯ {hidden:,} unchanged lines", palette.faint))
-        lines = lines[above + hidden :]
-    shown += [(line, palette.muted) for line in lines]
-    return [row([("  ", None), span], width) for span in shown]
-
-
-def _change(
-    old: Sequence[str], new: Sequence[str], width: int, palette: Palette, *, fold: bool
-) -> Sequence[Strip]:
-    before, after = "\n".join(old), "\n".join(new)
-    removed: list[Span] = [(before, palette.error)]
-    added: list[Span] = [(after, palette.success)]
-    if old and new and max(len(before), len(after)) <= MAX_WORD_DIFF:
-        removed, added = [], []
-        for run in _legible(compare_words(safe(before), safe(after))):
-            if run.same:
-                kept = _folded(run.old) if fold else "".join(run.old)
-                removed.append((kept, palette.error))
-                added.append((kept, palette.success))
-            else:
-                removed.append(("".join(run.old), palette.removed))
-                added.append(("".join(run.new), palette.added))
-    return chain(
-        _signed("-", removed, palette.error, width) if old else [],
-        _signed("+", added, palette.success, width) if new else [],
-    )
-
-
-def _legible(runs: Sequence[Run]) -> Iterator[Run]:
-    """Count a lone space between two changes as changed, so that a phrase reads as one."""
-    for index, run in enumerate(runs):
-        yield run._replace(same=False) if 0 < index < len(runs) - 1 and run.old == [" "] else run
-
-
-def _folded(words: Sequence[str]) -> str:
-    if len(words) > 3 * CONTEXT_WORDS:
-        words = [*words[:CONTEXT_WORDS], " ⋯ ", *words[-CONTEXT_WORDS:]]
-    return "".join(words)
-
-
-def _signed(sign: str, spans: Sequence[Span], style: Style | None, width: int) -> Sequence[Strip]:
-    return indent(wrap_spans(spans, width - 2), f"{sign} ", style)

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from textual.strip import Strip
 
-from kamchatka_tui.ui.lines.view import CursorLook, LineView
-from kamchatka_tui.ui.theme import Palette
+from kamchatka_tui.ui.colours import Palette
+from kamchatka_tui.ui.lines.frame import CursorLook
+from kamchatka_tui.ui.lines.view import LineView
 
 
 class Section(NamedTuple):

@@ -12,11 +12,11 @@ from textual.geometry import Region, Size
 from textual.selection import Selection
 from textual.strip import Strip
 
+from kamchatka_tui.ui.colours import Palette
 from kamchatka_tui.ui.lines.navigator import Navigator
 from kamchatka_tui.ui.lines.selection import Selected, line_number
 from kamchatka_tui.ui.lines.text import BLANK
 from kamchatka_tui.ui.lines.viewport import Position, Viewport
-from kamchatka_tui.ui.theme import Palette
 
 
 class CursorLook(Enum):

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from rich.style import Style
 
+from kamchatka_tui.ui.colours import Palette
 from kamchatka_tui.ui.lines.text import Span
-from kamchatka_tui.ui.theme import Palette
 
 if TYPE_CHECKING:
     from pygments.lexer import Lexer

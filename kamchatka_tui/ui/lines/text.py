@@ -3,14 +3,11 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
 from itertools import accumulate
 
 from rich.cells import cell_len
-from rich.console import Console
 from rich.segment import Segment
 from rich.style import Style
-from rich.text import Text
 from textual.strip import Strip
 
 from kamchatka_tui.ui.lines.lazy import Lines, map_lines
@@ -52,14 +49,9 @@ def safe(text: str) -> str:
     return show_controls(text).expandtabs(TAB_SIZE)
 
 
-def wrap(text: str | Text, width: int, style: Style | None = None) -> list[Strip]:
+def wrap(text: str, width: int, style: Style | None = None) -> list[Strip]:
     """Text broken at spaces to fit the width. Empty text is one empty line."""
-    if isinstance(text, str):
-        return [*wrap_spans([(text, style)], width)]
-    console = _console()
-    base = (style or Style.null()) + console.get_style(text.style)
-    spans = [(segment.text, base + segment.style) for segment in text.render(console)]
-    return [*wrap_spans(spans, width)]
+    return [*wrap_spans([(text, style)], width)]
 
 
 def wrap_spans(spans: Iterable[Span], width: int) -> Sequence[Strip]:
@@ -118,11 +110,6 @@ def filled(strip: Strip, width: int, background: Style) -> Line:
     line = Line.of(strip)
     segments = Segment.apply_style(line.extend_cell_length(width), background)
     return Line(segments, line.content, line.joiner)
-
-
-@cache
-def _console() -> Console:
-    return Console(width=1, height=1)
 
 
 def _break(text: str, width: int) -> Iterator[tuple[int, int]]:

@@ -14,14 +14,12 @@ from textual.selection import Selection
 from textual.strip import Strip
 from textual.widget import Widget
 
+from kamchatka_tui.ui.colours import Palette, palette_for
 from kamchatka_tui.ui.lines.frame import CursorLook, Frame, Setting
 from kamchatka_tui.ui.lines.lazy import Parts, as_parts
 from kamchatka_tui.ui.lines.navigator import Navigator
 from kamchatka_tui.ui.lines.selection import Selected
 from kamchatka_tui.ui.lines.text import wrap
-from kamchatka_tui.ui.theme import Palette, palette_for
-
-__all__ = ["CursorLook", "LineView"]
 
 CACHED_ENTRIES = 512
 WHEEL_LINES = 3
@@ -67,14 +65,8 @@ class LineView(Widget, can_focus=True):
 
         more: bool
 
-    def __init__(
-        self,
-        *,
-        name: str | None = None,
-        id: str | None = None,  # noqa: A002
-        classes: str | None = None,
-    ) -> None:
-        super().__init__(name=name, id=id, classes=classes)
+    def __init__(self, *, name: str | None = None, classes: str | None = None) -> None:
+        super().__init__(name=name, classes=classes)
         self.auto_links = False
         self.rendered_entries = 0
         self._navigator = Navigator(self.entry_count, self._entry_parts)

@@ -14,7 +14,6 @@ from kamchatka_tui.ui import keys
 from kamchatka_tui.ui.bench import Bench
 from kamchatka_tui.ui.later import Later
 from kamchatka_tui.ui.lines.view import LineView
-from kamchatka_tui.ui.readout import Hints
 from kamchatka_tui.ui.typed import retyped
 
 Row = TypeVar("Row", bound=Hashable)
@@ -64,10 +63,6 @@ class Pane(LineView, Generic[Row]):
 
     def follow_marks(self) -> None:
         """Show the item that the user is pointing at."""
-        raise NotImplementedError
-
-    def key_hints(self) -> Hints:
-        """This pane's keys, for the footer."""
         raise NotImplementedError
 
     def action_open(self) -> None:

@@ -1,8 +1,7 @@
 """The input that messages and commands are typed into."""
 
 from kamchatka_tui.ui.prompt.completion import Completer
-from kamchatka_tui.ui.prompt.paste_guard import guard_pastes
 from kamchatka_tui.ui.prompt.suggestions import Suggestions
 from kamchatka_tui.ui.prompt.widget import Prompt
 
-__all__ = ["Completer", "Prompt", "Suggestions", "guard_pastes"]
+__all__ = ["Completer", "Prompt", "Suggestions"]

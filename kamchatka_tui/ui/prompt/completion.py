@@ -11,7 +11,7 @@ MAX_WORD = 300
 _WORD = re.compile(r'(?<!\S)@(?:"[^"]*|\S*)$|\A/\S*$')
 
 
-class Choice(NamedTuple):
+class Completion(NamedTuple):
     """The text that completes a word, with its arguments and meaning if it is a command."""
 
     text: str
@@ -55,7 +55,7 @@ class _Index:
 
 
 class Completer:
-    """Choices among commands, given as (name, usage, summary), and the project's files."""
+    """Completes commands, given as (name, usage, summary), and the project's files."""
 
     def __init__(
         self, commands: Sequence[tuple[str, str, str]], files: Callable[[], Sequence[str]]
@@ -64,7 +64,7 @@ class Completer:
         for name, usage, summary in commands:
             bare = name.removeprefix("/")
             arguments = usage.removeprefix(f"/{bare}").strip()
-            self._commands[bare] = Choice(f"/{bare}", arguments, summary)
+            self._commands[bare] = Completion(f"/{bare}", arguments, summary)
         self._list_files = files
         self._files = _Index([])
 
@@ -73,12 +73,12 @@ class Completer:
         paths = (path for path in self._list_files() if path.isprintable())
         self._files = _Index(sorted(paths, key=len))
 
-    def choices(self, word: str) -> list[Choice]:
+    def choices(self, word: str) -> list[Completion]:
         """The best completions of a word that `word_before` found."""
         if word.startswith("/"):
             return [self._commands[name] for name in _Index(self._commands).search(word[1:])]
         paths = islice(self._files.search(word[1:].strip('"')), MAX_CHOICES) if word else ()
-        return [Choice(f'@"{path}"' if " " in path else f"@{path}") for path in paths]
+        return [Completion(f'@"{path}"' if " " in path else f"@{path}") for path in paths]
 
 
 def word_before(line: str, column: int, *, first_line: bool) -> str:

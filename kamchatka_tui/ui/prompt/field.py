@@ -6,8 +6,8 @@ from textual.geometry import Size
 from textual.widgets import TextArea
 from textual.widgets.text_area import Edit, EditResult, Location
 
+from kamchatka_tui.ui.colours import palette_for
 from kamchatka_tui.ui.prompt.chips import Chips
-from kamchatka_tui.ui.theme import palette_for
 from kamchatka_tui.views.controls import show_controls
 
 MAX_ROWS = 8
@@ -23,9 +23,9 @@ class Field(TextArea):
 
     DEFAULT_CSS = "Field { height: auto; scrollbar-size-vertical: 0; }"
 
-    def __init__(self, *, placeholder: str = "", id: str | None = None) -> None:  # noqa: A002
+    def __init__(self, *, placeholder: str = "") -> None:
         self._chips = Chips()
-        super().__init__(placeholder=placeholder, id=id, highlight_cursor_line=False)
+        super().__init__(placeholder=placeholder, highlight_cursor_line=False)
         self.set_reactive(TextArea.cursor_blink, False)
         self.set_reactive(TextArea.match_cursor_bracket, False)
 

@@ -8,7 +8,7 @@ from textual.strip import Strip
 
 from kamchatka_tui.ui.lines.text import row
 from kamchatka_tui.ui.lines.view import LineView
-from kamchatka_tui.ui.prompt.completion import Choice
+from kamchatka_tui.ui.prompt.completion import Completion
 
 MAX_ROWS = 8
 
@@ -22,15 +22,15 @@ class Suggestions(LineView, can_focus=False):
     def __init__(self, accept: Callable[[], None]) -> None:
         super().__init__()
         self._accept = accept
-        self._choices: Sequence[Choice] = ()
+        self._choices: Sequence[Completion] = ()
         self._column = 0
 
     @property
-    def chosen(self) -> Choice | None:
+    def chosen(self) -> Completion | None:
         """The choice under the cursor, or None while the list is closed."""
         return None if self.cursor is None else self._choices[self.cursor]
 
-    def offer(self, choices: Sequence[Choice]) -> None:
+    def offer(self, choices: Sequence[Completion]) -> None:
         """Show these choices, or close if there are none."""
         if choices == self._choices:
             return

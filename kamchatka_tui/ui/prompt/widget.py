@@ -12,12 +12,12 @@ from textual.message import Message
 
 from kamchatka_tui.errors import KamchatkaError
 from kamchatka_tui.ui import keys
-from kamchatka_tui.ui.external_editor import edit_externally
 from kamchatka_tui.ui.lines.text import safe
 from kamchatka_tui.ui.prompt.completion import Completer, word_before
 from kamchatka_tui.ui.prompt.field import Field
 from kamchatka_tui.ui.prompt.recall import Recall
 from kamchatka_tui.ui.prompt.suggestions import Suggestions
+from kamchatka_tui.ui.terminal.external_editor import edit_externally
 
 
 class Prompt(Field):
@@ -41,9 +41,8 @@ class Prompt(Field):
         take_back: Callable[[], str | None] | None = None,
         *,
         placeholder: str = "",
-        id: str | None = None,  # noqa: A002
     ) -> None:
-        super().__init__(placeholder=placeholder, id=id)
+        super().__init__(placeholder=placeholder)
         self.take_back = take_back
         self.typed_at = 0.0
         self.suggestions = Suggestions(self.action_complete)

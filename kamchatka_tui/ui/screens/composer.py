@@ -13,17 +13,17 @@ from kamchatka_tui.commands.frontend import Passage
 from kamchatka_tui.commands.user_edit import make_edit
 from kamchatka_tui.context.edits import Part, Revise
 from kamchatka_tui.context.items import Item, Kind
-from kamchatka_tui.context.planning import text_of
+from kamchatka_tui.context.rewriting import text_of
 from kamchatka_tui.errors import ConflictError, KamchatkaError, UsageError
 from kamchatka_tui.ui import keys
 from kamchatka_tui.ui.bench import Bench
-from kamchatka_tui.ui.external_editor import edit_externally
 from kamchatka_tui.ui.later import Later
 from kamchatka_tui.ui.lines.document import Document
 from kamchatka_tui.ui.panes.frame import set_titles
 from kamchatka_tui.ui.readout import Hints
 from kamchatka_tui.ui.screens.dialog import Dialog
 from kamchatka_tui.ui.screens.passages import section
+from kamchatka_tui.ui.terminal.external_editor import edit_externally
 
 _SECONDS_BEFORE_COUNTING = 0.1
 # TextArea lays a whole line out again for each row of it that is in view.

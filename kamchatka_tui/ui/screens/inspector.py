@@ -15,16 +15,15 @@ from kamchatka_tui.context.edits import Revert
 from kamchatka_tui.context.items import Actor, Item
 from kamchatka_tui.ui import keys
 from kamchatka_tui.ui.bench import Bench
-from kamchatka_tui.ui.lines.code import render_word_diff
+from kamchatka_tui.ui.colours import BOLD, Palette
+from kamchatka_tui.ui.lines.diff import render_word_diff
 from kamchatka_tui.ui.lines.document import Document, Section
 from kamchatka_tui.ui.lines.text import row
-from kamchatka_tui.ui.looks import BOLD
 from kamchatka_tui.ui.readout import Hints, Readout
 from kamchatka_tui.ui.screens.dialog import Reader
 from kamchatka_tui.ui.screens.passages import ChoosingDocument, headed, section
 from kamchatka_tui.ui.screens.reasoning import recorded_reasoning
-from kamchatka_tui.ui.theme import Palette
-from kamchatka_tui.views.events import differing_texts
+from kamchatka_tui.views.edits import differing_texts
 from kamchatka_tui.views.items import blocks_in_full, heading, who
 
 _PAGES = ("as stored", "as sent", "reasoning", "history")

@@ -51,7 +51,7 @@ def _entries(bench: Bench, workbench: "Workbench") -> Iterator[_Entry]:
     for key in (*keys.ANYWHERE, *keys.BESIDE_THE_PROMPT):
         owner = workbench if hasattr(workbench, f"action_{key.action}") else bench.app
         yield choice(key), partial(owner.run_action, key.action)
-    editor = keys.PROMPT[-1]
+    editor = keys.EXTERNAL_EDITOR
     yield choice(editor), partial(workbench.dock.prompt.run_action, editor.action)
     for theme in ("dark", "light"):
         yield Choice(f"use the {theme} theme"), partial(_use_theme, bench, theme)

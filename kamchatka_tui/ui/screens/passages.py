@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from textual.strip import Strip
 
 from kamchatka_tui.commands.frontend import Passage
-from kamchatka_tui.ui.lines.code import render_code, render_diff
+from kamchatka_tui.ui.colours import BOLD, Palette
+from kamchatka_tui.ui.lines.code import render_code
+from kamchatka_tui.ui.lines.diff import render_diff
 from kamchatka_tui.ui.lines.document import Document, Section
+from kamchatka_tui.ui.lines.frame import CursorLook
 from kamchatka_tui.ui.lines.lazy import chain
 from kamchatka_tui.ui.lines.markdown import render_markdown
 from kamchatka_tui.ui.lines.text import BLANK, wrap, wrap_spans
-from kamchatka_tui.ui.lines.view import CursorLook
-from kamchatka_tui.ui.looks import BOLD
 from kamchatka_tui.ui.readout import Render
-from kamchatka_tui.ui.theme import Palette
 
 
 class ChoosingDocument(Document):

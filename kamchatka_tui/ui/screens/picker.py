@@ -9,12 +9,12 @@ from textual.widget import Widget
 
 from kamchatka_tui.commands.frontend import Choice
 from kamchatka_tui.ui.bench import Bench
+from kamchatka_tui.ui.colours import Palette
 from kamchatka_tui.ui.later import Later
 from kamchatka_tui.ui.lines.text import row
 from kamchatka_tui.ui.readout import Hints, Readout
 from kamchatka_tui.ui.screens.choices import ChoiceList
 from kamchatka_tui.ui.screens.dialog import Dialog
-from kamchatka_tui.ui.theme import Palette
 from kamchatka_tui.ui.typed import retyped
 
 _SECONDS_BEFORE_SEARCHING = 0.05

@@ -15,17 +15,17 @@ from kamchatka_tui.commands.frontend import Passage
 from kamchatka_tui.context.content import Reasoning, reasoning_of
 from kamchatka_tui.context.fold import Context
 from kamchatka_tui.context.items import Item, Kind
-from kamchatka_tui.context.phrases import one_line
+from kamchatka_tui.context.phrases import one_line, seeking
 from kamchatka_tui.errors import UsageError
 from kamchatka_tui.ui import keys
 from kamchatka_tui.ui.bench import Bench
+from kamchatka_tui.ui.colours import Palette
 from kamchatka_tui.ui.lines.document import Document
 from kamchatka_tui.ui.lines.text import wrap_spans
 from kamchatka_tui.ui.panes.frame import set_titles
 from kamchatka_tui.ui.readout import Hints
 from kamchatka_tui.ui.screens.dialog import Reader
 from kamchatka_tui.ui.screens.passages import headed, section
-from kamchatka_tui.ui.theme import Palette
 from kamchatka_tui.views.items import REASONING_WITHHELD, call_subject
 
 _RESULT_CHARACTERS = 400
@@ -121,9 +121,9 @@ class ReasoningBrowser(Reader[int]):
     async def _search(self) -> None:
         hint = "Paste a sentence that the model quoted, to see which turn holds it."
         text = await self.bench.desk.front.ask_text("Search all the reasoning", hint)
-        if not (words := (text or "").strip(" >\"'“”‘’").split()):
+        if not (words := (text or "").strip(" >\"'“”‘’").strip()):
             return
-        sought = re.compile("(" + r"\s+".join(map(re.escape, words)) + ")", re.IGNORECASE)
+        sought = seeking(words)
 
         def find() -> list[int]:
             return [
@@ -135,7 +135,7 @@ class ReasoningBrowser(Reader[int]):
         self._sought, self._found = sought, await asyncio.to_thread(find)
         self._show(self._found[0] if self._found else self._place)
         if not self._found:
-            self.bench.toast(f'No turn\'s reasoning holds "{one_line(" ".join(words), 60)}".')
+            self.bench.toast(f'No turn\'s reasoning holds "{one_line(words, 60)}".')
 
     def _show(self, place: int) -> None:
         self._place, turn = place, self._turns[place]

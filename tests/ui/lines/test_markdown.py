@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from kamchatka_tui.ui.colours import palette_for
 from kamchatka_tui.ui.lines.markdown import MarkdownStream, render_markdown
-from kamchatka_tui.ui.theme import DARK, palette_for
+from kamchatka_tui.ui.theme import DARK
 
 PALETTE = palette_for(DARK)
 PIECES = [
@@ -103,7 +104,8 @@ def test_plain_prose_imports_no_parser():
 import sys
 import kamchatka_tui.ui.prompt
 from kamchatka_tui.ui.lines.markdown import render_markdown
-from kamchatka_tui.ui.theme import DARK, palette_for
+from kamchatka_tui.ui.colours import palette_for
+from kamchatka_tui.ui.theme import DARK
 print(len(render_markdown("- Hello.", 20, palette_for(DARK))), end=" ")
 print({"markdown_it", "pygments"} & set(sys.modules))
 """
@@ -114,7 +116,8 @@ def test_a_stream_that_is_ready_imports_nothing_to_draw():
     program = """
 import asyncio, sys
 from kamchatka_tui.ui.lines.markdown import MarkdownStream
-from kamchatka_tui.ui.theme import DARK, palette_for
+from kamchatka_tui.ui.colours import palette_for
+from kamchatka_tui.ui.theme import DARK
 stream = MarkdownStream()
 for piece in ("Some **bold**.\\n", "```python\\nx = 1\\n```\\n", "- ```rust\\n  let x = 1;"):
     stream.feed(piece)

@@ -4,10 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from rich.style import Style
-from rich.text import Text
 
 from kamchatka_tui.ui.lines.lazy import Parts, chain
-from kamchatka_tui.ui.lines.text import indent, row, safe, wrap
+from kamchatka_tui.ui.lines.text import indent, row, safe, wrap, wrap_spans
 
 AWKWARD = st.lists(
     st.sampled_from(["a", "word", " ", "   ", "\n", "\t", "漢", "é", "e\u0301", "❤️", "\x1b", "[/"])
@@ -33,7 +32,7 @@ def test_controls_are_spelt_out():
 
 @pytest.mark.parametrize("text", ["[/", "[b", "[a=1,b=2]", "[b]x[/b]"])
 def test_markup_is_text(text):
-    assert texts(wrap(text, 20)) == texts(wrap(Text(text), 20)) == [text]
+    assert texts(wrap(text, 20)) == [text]
     assert row([(text, None)], 20).text == text
 
 
@@ -52,10 +51,9 @@ def test_wrapping_fits_and_can_be_undone(text, width):
 
 
 def test_styles_carry_across_a_break():
-    text = Text.assemble("a ", ("bb cc", "bold"), style="italic")
-    first, second = wrap(text, 4, RED)
+    first, second = wrap_spans([("a ", RED), ("bb cc", RED + Style(bold=True))], 4)
     assert [segment.style.bold for segment in first] == [None, True]
-    assert [*second] == [("cc", RED + Style(bold=True, italic=True), None)]
+    assert [*second] == [("cc", RED + Style(bold=True), None)]
 
 
 @pytest.mark.parametrize("unit", ["x", " ", "word ", "漢", "\u0301", "\x1b"])

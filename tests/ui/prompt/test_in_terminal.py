@@ -14,8 +14,9 @@ PROGRAM = """
 from pathlib import Path
 from textual.app import App
 from textual.widgets import Static
-from kamchatka_tui.ui.clipboard import copy
-from kamchatka_tui.ui.prompt import Completer, Prompt, guard_pastes
+from kamchatka_tui.ui.terminal.clipboard import copy
+from kamchatka_tui.ui.prompt import Completer, Prompt
+from kamchatka_tui.ui.terminal.paste_guard import guard_pastes
 from kamchatka_tui.ui.theme import DARK
 
 class Host(App):

@@ -7,17 +7,16 @@ from typing import TYPE_CHECKING
 
 from rich.style import Style
 
+from kamchatka_tui.ui.colours import BOLD, ITALIC, STRUCK, Palette
 from kamchatka_tui.ui.lines.text import Span, safe
-from kamchatka_tui.ui.theme import Palette
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
-BOLD = Style(bold=True)
 
 _MARKUP = re.compile(r"[*`~\[\\]|(?<![^\W_])_|&#?\w+;|<\w+[:@]")
-_EMPHASES = {"strong_open": BOLD, "em_open": Style(italic=True), "s_open": Style(strike=True)}
+_EMPHASES = {"strong_open": BOLD, "em_open": ITALIC, "s_open": STRUCK}
 
 
 @lru_cache(maxsize=1024)

@@ -6,13 +6,13 @@ from functools import cache, lru_cache
 from rich.style import Style
 from textual.strip import Strip
 
+from kamchatka_tui.ui.colours import BOLD, Palette
 from kamchatka_tui.ui.lines.code import code_line
 from kamchatka_tui.ui.lines.lazy import Lines
 from kamchatka_tui.ui.lines.markdown.blocks import QUOTE_BAR, Block, Kind, hanging
-from kamchatka_tui.ui.lines.markdown.inline import BOLD, inline_spans
+from kamchatka_tui.ui.lines.markdown.inline import inline_spans
 from kamchatka_tui.ui.lines.markdown.table import render_table
 from kamchatka_tui.ui.lines.text import BLANK, Line, prefixed, row, wrap_spans
-from kamchatka_tui.ui.theme import Palette
 
 
 @lru_cache(maxsize=256)

@@ -8,10 +8,10 @@ from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
+from kamchatka_tui.ui.colours import BOLD, Palette
 from kamchatka_tui.ui.lines.markdown.blocks import cells_of
-from kamchatka_tui.ui.lines.markdown.inline import BOLD, inline_spans
+from kamchatka_tui.ui.lines.markdown.inline import inline_spans
 from kamchatka_tui.ui.lines.text import BLANK, Span, wrap_spans
-from kamchatka_tui.ui.theme import Palette
 
 _DIVIDER = " │ "
 _MIN_COLUMN = 8

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from textual import events
 
-from kamchatka_tui.ui.prompt.paste_guard import PasteParser
+from kamchatka_tui.ui.terminal.paste_guard import PasteParser
 
 PASTES = st.lists(st.sampled_from(["a", "\r", "\x1b", "\x1b[31m", "\x1b[200~", "\x1b[201"]))
 

@@ -5,7 +5,7 @@ import sys
 import pytest
 from textual.app import App
 
-from kamchatka_tui.ui import clipboard
+from kamchatka_tui.ui.terminal import clipboard
 
 DESKTOP = "pbcopy" if sys.platform == "darwin" else "xclip"
 

@@ -1,17 +1,11 @@
-"""Commands on what may run on the user's machine, and on what does."""
+"""Commands on what the model may do without asking."""
 
-from kamchatka_tui.agent.oversize import fitted, result_limit
 from kamchatka_tui.agent.permission import remove_rule, save_rules
-from kamchatka_tui.agent.signals import CallBegan, CallPrinted, StatusChanged
-from kamchatka_tui.commands.desk import Desk, first_word, whole_number
+from kamchatka_tui.agent.signals import StatusChanged
+from kamchatka_tui.commands.desk import Desk, first_word
 from kamchatka_tui.commands.frontend import Choice, Page, Passage
-from kamchatka_tui.context.content import plain
-from kamchatka_tui.context.items import Actor, Entry, Kind
 from kamchatka_tui.errors import UsageError
 from kamchatka_tui.tools.permissions import Mode
-from kamchatka_tui.workspace.output import Output
-
-OWN_COMMAND_LABEL = "your command"
 
 _MODES = {
     Mode.ASK: "asks before commands and changes",
@@ -59,46 +53,6 @@ async def permissions(desk: Desk, argument: str) -> None:
             )
         case _:
             raise UsageError(_RULE_HELP)
-
-
-async def jobs(desk: Desk, argument: str) -> None:
-    """List the background jobs, or stop one."""
-    running = desk.runtime.shell.jobs
-    match argument.split():
-        case []:
-            lines = (
-                f"{job.id}  {'running' if job.running else 'ended  '}  {job.command}\n   {job.log}"
-                for job in running.all()
-            )
-            listed = "\n".join(lines)
-            desk.front.say(f"{listed}\n/jobs stop N ends one." if listed else "There are no jobs.")
-        case ["stop", word]:
-            job = await running.stop(whole_number(word, "a job's number, such as 1"))
-            desk.front.say(f"Job {job.id} has ended.")
-        case _:
-            raise UsageError("Type /jobs to list the jobs, or /jobs stop N to end one.")
-
-
-async def run_own_command(desk: Desk, command: str) -> None:
-    """Run the user's command, unconfined, and add what it printed to the context."""
-    if not command:
-        raise UsageError("Type a command after the !, as in !git status.")
-    runtime, summary = desk.runtime, "stopped"
-    output = Output(lambda text: runtime.emit(CallPrinted(text)))
-    async with desk.agent.alone():
-        with runtime.doing("running your command"):
-            runtime.emit(CallBegan("shell", command))
-            try:
-                running = runtime.shell.run(command, output, timeout=None, confined=False)
-                summary = (await desk.agent.until_stopped(running)).summary
-            finally:
-                text = "\n".join(filter(None, (f"$ {command}", output.text().rstrip(), summary)))
-                entry = Entry(kind=Kind.REFERENCE, label=OWN_COMMAND_LABEL, content=plain(text))
-                runtime.session.add(
-                    fitted(runtime.session, entry, result_limit(runtime)), Actor.USER
-                )
-    if not desk.program.options.interactive:
-        desk.front.say(text)
 
 
 def _permissions_page(desk: Desk) -> Page:

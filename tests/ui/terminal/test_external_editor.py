@@ -6,7 +6,7 @@ import pytest
 from textual.app import App
 
 from kamchatka_tui.errors import KamchatkaError
-from kamchatka_tui.ui.external_editor import edit_externally
+from kamchatka_tui.ui.terminal.external_editor import edit_externally
 
 
 @pytest.fixture

@@ -5,6 +5,8 @@ from typing import Any, TextIO, cast
 
 from textual.drivers.linux_driver import LinuxDriver
 
+from kamchatka_tui.ui.terminal.paste_guard import guard_pastes
+
 
 class _Forgiving:
     """A stream whose writes may fail unnoticed."""
@@ -32,5 +34,6 @@ class TerminalDriver(LinuxDriver):
     """
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        guard_pastes()
         super().__init__(*arguments, **keywords)
         self._file = cast(Any, _Forgiving(cast(TextIO, self._file)))

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from textual import events
 from textual._xterm_parser import BRACKETED_PASTE_END, BRACKETED_PASTE_START, XTermParser
+from textual.drivers import linux_driver
 from textual.message import Message
 
 
@@ -42,7 +43,5 @@ class PasteParser(XTermParser):
 
 def guard_pastes() -> None:
     """Have Textual read the terminal with `PasteParser`. Call this before the app runs."""
-    from textual.drivers import linux_driver
-
     # The driver, which serves macOS too, has no setting for its parser.
     linux_driver.XTermParser = PasteParser  # type: ignore[attr-defined]

@@ -1,0 +1,150 @@
+"""A reply as it arrives, in no one dialect."""
+
+import json
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from kamchatka_tui.context.content import Block, Call, Content, JsonObject, Reasoning, Text, scrub
+from kamchatka_tui.context.events import Usage
+from kamchatka_tui.context.items import Finish
+
+BlockKind = Literal["text", "reasoning", "call"]
+
+
+class Delta(NamedTuple):
+    """More of a reply. For a call, `text` is the tool's name, told once when the call opens."""
+
+    kind: BlockKind
+    text: str
+
+
+class Retrying(NamedTuple):
+    """Attempt number `attempt` failed before any output, and the next starts in `seconds`."""
+
+    attempt: int
+    seconds: float
+    why: str
+
+
+@dataclass(slots=True, eq=False)
+class Draft:
+    """A block that is still arriving. `pieces` are its text, or a call's arguments."""
+
+    kind: BlockKind
+    id: str = ""
+    name: str = ""
+    phase: str | None = None
+    seal: JsonObject | None = None
+    pieces: list[str] = field(default_factory=list)
+    length: int = 0
+
+    @property
+    def empty(self) -> bool:
+        """Whether nothing of it has come that is worth keeping."""
+        return self.kind != "call" and not self.length and self.seal is None
+
+    def block(self) -> Block:
+        """The block as it stands."""
+        text = "".join(self.pieces)
+        seal = self.seal and json.loads(scrub(json.dumps(self.seal, ensure_ascii=False)))
+        if self.kind == "call":
+            return Call(id=self.id, name=self.name, arguments=text, seal=seal)
+        if self.kind == "reasoning":
+            return Reasoning(text=text, seal=seal)
+        return Text(text=text, phase=self.phase and scrub(self.phase), seal=seal)
+
+
+class Reply:
+    """A reply as it arrives. It is valid at any moment, so a broken stream keeps what came."""
+
+    def __init__(self, listener: Callable[[Delta | Retrying], None] | None = None) -> None:
+        self.usage: Usage | None = None
+        self.finish = Finish.CUT_OFF
+        self.cost: float | None = None
+        """In US dollars, if the endpoint itself reports it."""
+        self._listener = listener
+        self._drafts: list[Draft] = []
+        self._half_pair = ""
+        self._thought = 0.0
+        self._last_piece = time.monotonic()
+
+    @property
+    def content(self) -> Content:
+        """The blocks so far. Reasoning that was counted or signed but not shown is a blank one."""
+        drafts = [draft for draft in self._drafts if not draft.empty]
+        reasoned = (self.usage and self.usage.reasoning) or any(draft.seal for draft in drafts)
+        if reasoned and not any(draft.kind == "reasoning" for draft in drafts):
+            drafts.insert(0, Draft("reasoning"))
+        return tuple(draft.block() for draft in drafts)
+
+    @property
+    def begun(self) -> bool:
+        """Whether there is any output, after which a request is never tried again."""
+        return any(draft.length or draft.kind == "call" for draft in self._drafts)
+
+    @property
+    def thought_seconds(self) -> float | None:
+        """The time spent waiting for readable reasoning, or None if there was none."""
+        return self._thought or None
+
+    def add_text(self, text: str) -> None:
+        """Add words to the last block, or begin a block if that is of another kind."""
+        if text:
+            self.extend(self.current("text"), text)
+
+    def add_reasoning(self, text: str) -> None:
+        """Add reasoning to the last block, or begin a block if that is of another kind."""
+        if text:
+            self.extend(self.current("reasoning"), text)
+
+    def add_call(self, id: str, name: str, arguments: str) -> Draft:  # noqa: A002
+        """Begin a call. More of its arguments can be added with `extend`."""
+        draft = self.open("call")
+        draft.id, draft.name = id, name
+        self._tell(Delta("call", scrub(name)))
+        self.extend(draft, arguments)
+        return draft
+
+    def open(self, kind: BlockKind) -> Draft:
+        """Begin a new block."""
+        self._drafts.append(Draft(kind))
+        return self._drafts[-1]
+
+    def current(self, kind: BlockKind) -> Draft:
+        """The last block if it is of this kind, or else a new one."""
+        if self._drafts and self._drafts[-1].kind == kind:
+            return self._drafts[-1]
+        return self.open(kind)
+
+    def extend(self, draft: Draft, text: str) -> None:
+        """Add to a block that has begun."""
+        if not text:
+            return
+        draft.pieces.append(text)
+        draft.length += len(text)
+        now = time.monotonic()
+        if draft.kind == "reasoning":
+            self._thought += now - self._last_piece
+        self._last_piece = now
+        if draft.kind != "call" and (shown := self._whole_characters(text)):
+            self._tell(Delta(draft.kind, shown))
+
+    def start_over(self, retry: Retrying) -> None:
+        """Forget an attempt that gave no output, and say that another follows."""
+        self._drafts.clear()
+        self.usage, self.cost, self.finish = None, None, Finish.CUT_OFF
+        self._last_piece = time.monotonic() + retry.seconds
+        self._tell(retry)
+
+    def _whole_characters(self, text: str) -> str:
+        # JSON can put the two halves of a surrogate pair in two events.
+        text, self._half_pair = self._half_pair + text, ""
+        if "\ud800" <= text[-1] <= "\udbff":
+            text, self._half_pair = text[:-1], text[-1]
+        return scrub(text)
+
+    def _tell(self, news: Delta | Retrying) -> None:
+        if self._listener:
+            self._listener(news)

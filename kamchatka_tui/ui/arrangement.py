@@ -1,0 +1,45 @@
+"""Which panes show, for the screen's size and the user's choices."""
+
+from collections.abc import Mapping
+
+from textual.screen import Screen
+
+from kamchatka_tui.store.documents import Document
+from kamchatka_tui.store.memory import Choices
+from kamchatka_tui.ui.panes.frame import PaneFrame
+
+_SMALLEST = (80, 24)
+_WIDE = 130
+_TALL = 36
+
+
+class Arrangement:
+    """A zoomed pane, or on a small screen the one in use, hides the other two."""
+
+    def __init__(
+        self, screen: Screen[None], frames: Mapping[str, PaneFrame], choices: Document[Choices]
+    ) -> None:
+        self._screen = screen
+        self._frames = frames
+        self._choices = choices
+        chosen = choices.read()
+        self.zoomed = chosen.zoomed if chosen.zoomed in frames else None
+        self.events_hidden = chosen.hide_events
+
+    def apply(self, in_use: str) -> None:
+        """Show and hide the frames, and set the classes that the stylesheet lays them out by."""
+        screen = self._screen
+        width, height = screen.app.size
+        small = width < _SMALLEST[0] or height < _SMALLEST[1]
+        only = self.zoomed or ((in_use or "chat") if small else None)
+        for name, frame in self._frames.items():
+            hidden = name == "events" and self.events_hidden and in_use != name
+            frame.display = name == only if only else not hidden
+        screen.set_class(only == "chat", "-chat-only")
+        screen.set_class(only in ("context", "events"), "-side-only")
+        screen.set_class(width >= _WIDE, "-wide")
+        screen.set_class(height >= _TALL, "-tall")
+
+    async def remember(self) -> None:
+        """Keep the user's choices for later sessions."""
+        self._choices.update(lambda _: {"zoomed": self.zoomed, "hide_events": self.events_hidden})
