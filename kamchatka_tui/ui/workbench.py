@@ -6,6 +6,8 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Container, Vertical
+from textual.events import ScreenResume
+from textual.geometry import Size
 from textual.screen import Screen
 
 from kamchatka_tui.agent.signals import SessionOpened, Signal
@@ -77,6 +79,10 @@ class Workbench(Screen[None], inherit_bindings=False):
         """Leave `tab` to the prompt while it has something to complete."""
         prompt = self.dock.prompt
         return not (action == "next_pane" and self.focused is prompt and prompt.suggestions.chosen)
+
+    def on_screen_resume(self, event: ScreenResume) -> None:
+        """Textual would style every widget again, though a change of theme has reached them."""
+        event.refresh_styles = False
 
     def on_resize(self) -> None:
         """Choose the layout for this size."""
@@ -163,6 +169,11 @@ class Workbench(Screen[None], inherit_bindings=False):
         from kamchatka_tui.ui.screens.palette import run_from_palette
 
         self._bench.attempt(lambda: run_from_palette(self._bench, self))
+
+    def _screen_resized(self, size: Size) -> None:
+        # Textual reports the first size three times, and would draw the whole screen for each.
+        if size != self.outer_size:
+            super()._screen_resized(size)
 
     def _pane_in_use(self) -> str:
         return (self.focused.name or "") if isinstance(self.focused, Pane) else ""

@@ -33,6 +33,7 @@ class ContextPanel(PaneFrame):
         self._list = ContextPane(bench)
         self._budget = Readout(self._draw_budget, classes="budget")
         self._note = Readout(self._draw_note, classes="note")
+        self._note.display = False
         super().__init__(self._list, self._budget, self._list, self._note)
         self._preview = ""
         self._previewing = Later(self, _SECONDS_BEFORE_A_PREVIEW, self._work_out_preview)
