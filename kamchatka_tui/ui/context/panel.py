@@ -16,7 +16,7 @@ from kamchatka_tui.ui.context.budget_bar import budget_lines
 from kamchatka_tui.ui.context.pane import ContextPane
 from kamchatka_tui.ui.context.preview import preview
 from kamchatka_tui.ui.later import Later
-from kamchatka_tui.ui.lines.text import wrap
+from kamchatka_tui.ui.lines.text import row, wrap, wrap_spans
 from kamchatka_tui.ui.panes.frame import PaneFrame
 from kamchatka_tui.ui.panes.items import ItemPane
 from kamchatka_tui.ui.readout import Readout
@@ -81,10 +81,12 @@ class ContextPanel(PaneFrame):
         return budget_lines(self._list.budget, width, palette) if self._list.budget else ()
 
     def _draw_note(self, width: int, palette: Palette) -> Sequence[Strip]:
-        marks, lines = self._bench.marks, []
+        marks = self._bench.marks
+        lines: list[Strip] = []
         if marks.echoes.ids and not marks.marked:
             key = self._bench.keymap.first("item.mark_echoes")
             lines += wrap(f"{echo_remark(marks.echoes)} · {key} marks", width, palette.warning)
         if marks.news and not marks.marked:
-            return [*wrap(marks.news, width, palette.success)[: 1 if lines else None], *lines]
+            news = [(marks.news, palette.success)]
+            return [row(news, width), *lines] if lines else wrap_spans(news, width)
         return [*wrap(self._preview, width, palette.muted), *lines]

@@ -106,9 +106,10 @@ def _change(
 
 
 def _legible(runs: Sequence[Run]) -> Iterator[Run]:
-    """Count a lone space between two changes as changed, so that a phrase reads as one."""
+    """Count a lone space or dot between two changes as changed, so that they read as one."""
     for index, run in enumerate(runs):
-        yield run._replace(same=False) if 0 < index < len(runs) - 1 and run.old == [" "] else run
+        joins = 0 < index < len(runs) - 1 and run.old in ([" "], ["."])
+        yield run._replace(same=False) if joins else run
 
 
 def _folded(words: Sequence[str]) -> str:
