@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
+from kamchatka_tui.errors import WorkspaceError
 from kamchatka_tui.workspace.files import explained
 from kamchatka_tui.workspace.process_sessions import end_session, session_ended
 
@@ -40,6 +41,19 @@ class Process(asyncio.SubprocessProtocol):
         cls, launch: Launch, cwd: Path, environment: Mapping[str, str], sink: Callable[[str], None]
     ) -> Self:
         """Start a program with no input, and with stdout and stderr in one stream."""
+        starting = asyncio.ensure_future(cls._start(launch, cwd, environment, sink))
+        try:
+            return await asyncio.shield(starting)
+        except asyncio.CancelledError:
+            # Left to itself, asyncio would kill the program, and not what that has started.
+            with suppress(WorkspaceError):
+                await (await starting).stop()
+            raise
+
+    @classmethod
+    async def _start(
+        cls, launch: Launch, cwd: Path, environment: Mapping[str, str], sink: Callable[[str], None]
+    ) -> Self:
         with explained(f"start {launch.argv[0]} in {cwd}"):
             _, process = await asyncio.get_running_loop().subprocess_exec(
                 lambda: cls(sink),

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from kamchatka_tui.workspace.output import Output
 from tests.support.rig import NO, YES, until
 from tests.support.server import Turn, call
 
@@ -160,3 +161,15 @@ async def test_with_no_sandbox_that_works_commands_ask_even_in_auto(start, monke
     rig = await start(mode="auto", sandbox={"enabled": True, "backend": "bubblewrap"})
     assert "Refused" in await rig.call(shell("echo hi"))
     assert "no sandbox" in rig.program.sandbox_summary
+
+
+@pytest.mark.parametrize("turns_of_the_loop", range(2, 10))
+async def test_a_stop_at_any_moment_of_starting_leaves_no_child(rig, project, turns_of_the_loop):
+    command = "sleep 60 >/dev/null 2>&1 & echo $! >pid; wait"
+    running = asyncio.create_task(rig.runtime.shell.run(command, Output(), timeout=None))
+    for _ in range(turns_of_the_loop):
+        await asyncio.sleep(0)
+    time.sleep(0.3)  # The command gets ahead of the event loop.
+    running.cancel()
+    await asyncio.wait([running])
+    assert not runs((project / "pid").read_text().strip())
