@@ -7,6 +7,7 @@ from enum import Enum, auto
 from typing import ClassVar
 
 from textual.binding import BindingType
+from textual.widget import AwaitMount
 
 from kamchatka_tui.commands.desk import Desk
 from kamchatka_tui.demo.tour import Tour
@@ -56,6 +57,10 @@ class KamchatkaApp(ThemedApp[Ending], inherit_bindings=False):
         self.workbench = Workbench(self.bench)
         self._operator = Operator(self.bench, self.workbench, self._tour)
         return self.workbench
+
+    def on_load(self) -> None:
+        """Get ahead of any key typed during the launch, which would find no prompt to go to."""
+        self.call_later(lambda: AwaitMount(self.workbench, [self.workbench]))
 
     def on_mount(self) -> None:
         """Listen to the agent, and start it once the screen is up."""

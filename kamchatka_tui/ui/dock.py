@@ -37,6 +37,7 @@ class Dock(Vertical):
         )
         super().__init__(self.prompt.suggestions, self.prompt)
         self._memory = runtime.memory
+        self._offered = ""
         self._boxes: list[QuestionBox] = []
 
     @property
@@ -49,8 +50,15 @@ class Dock(Vertical):
         """What takes the keys here."""
         return self._boxes[-1].focus_target if self._boxes else self.prompt
 
+    @property
+    def draft(self) -> str:
+        """What the user has written and not sent. A line that was put there does not count."""
+        text = self.prompt.full_text.strip()
+        return "" if text == self._offered else text
+
     def offer(self, text: str) -> None:
         """Put text in the prompt, ahead of anything that the user has typed there."""
+        self._offered = text.strip()
         self.prompt.set_text("\n".join(filter(None, (text, self.prompt.full_text))))
 
     def hear(self, signal: Signal) -> None:

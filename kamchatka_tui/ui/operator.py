@@ -47,6 +47,8 @@ class Operator:
                     return True
                 first_lines = ["/model", *first_lines] if choice == 0 else first_lines
         for line in first_lines:
+            if not is_message(line):  # A message waits for the tools and the window by itself.
+                await program.settled()
             await self.carry_out(line)
         return False
 

@@ -39,5 +39,7 @@ class Quitting:
 
     def _quit(self, key: str) -> None:
         screens = self._bench.app.screen_stack
-        if all(screen.may_close(key) for screen in screens if isinstance(screen, HoldsWriting)):
+        # Each is asked, so that one more press is enough. The top screen's warning is shown.
+        answers = [screen.may_close(key) for screen in screens if isinstance(screen, HoldsWriting)]
+        if all(answers):
             self._bench.app.exit()

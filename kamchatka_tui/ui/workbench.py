@@ -19,6 +19,7 @@ from kamchatka_tui.ui.chat.pane import ChatPane
 from kamchatka_tui.ui.context.panel import ContextPanel
 from kamchatka_tui.ui.dock import Dock
 from kamchatka_tui.ui.events.pane import EventsPane
+from kamchatka_tui.ui.last_warning import LastWarning
 from kamchatka_tui.ui.panes.frame import PaneFrame
 from kamchatka_tui.ui.panes.pane import Pane
 from kamchatka_tui.ui.readout import Hints
@@ -49,6 +50,7 @@ class Workbench(Screen[None], inherit_bindings=False):
         self._status = StatusLine(bench, self._key_hints)
         self._arrangement = Arrangement(self, self.frames, bench.desk.runtime.memory.choices)
         self._left_at = 0.0
+        self._warning = LastWarning(bench, "your unsent message")
 
     def compose(self) -> ComposeResult:
         """The chat over the prompt on the left, and the context over the events on the right."""
@@ -74,6 +76,10 @@ class Workbench(Screen[None], inherit_bindings=False):
         self._arrangement.apply(name)
         self.set_focus(self.frames[name].pane)
         self.frames[name].pane.place_cursor()
+
+    def may_close(self, key: str) -> bool:
+        """Whether nothing would be lost, or the user has been warned. If neither, warn now."""
+        return not self.dock.draft or self._warning.was_given(key, self.dock.draft)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """Leave `tab` to the prompt while it has something to complete."""

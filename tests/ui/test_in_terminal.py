@@ -127,3 +127,9 @@ def test_a_terminal_that_closes_while_it_is_being_drawn_to_leaves_no_process(
         screen.tmux("respawn-pane", "-k", "sleep 60")
         os.kill(pid, signal.SIGCONT)
         wait_until_gone(pid)
+
+
+def test_what_is_typed_during_the_launch_is_in_the_prompt(terminal, server):
+    with terminal(*model_flags(server)) as screen:
+        screen.type("typed ahead")
+        screen.wait_for("│ typed ahead")

@@ -169,3 +169,26 @@ async def test_no_key_throws_a_revision_away_without_a_warning(app, keys):
         await screen.sees(f"Press {keys[0]} again to throw your changes away", "A note.x")
         await screen.press(keys[0])
         await until(lambda: screen.app.return_code == 0 or len(screen.app.screen_stack) == 1)
+
+
+async def test_a_warning_about_one_key_does_not_excuse_another(app):
+    async with app() as screen:
+        await screen.notes("A note.")
+        await screen.press("ctrl+o", "e")
+        await screen.sees("revise #2")
+        await screen.press("x", "escape", "ctrl+q")
+        await screen.sees("Press ctrl+q again", "A note.x")
+
+
+async def test_quitting_warns_of_an_unsent_message(app):
+    async with app() as screen:
+        await screen.type("Half a thought")
+        await screen.press("ctrl+q")
+        await screen.sees("throw your unsent message away")
+        await screen.press("ctrl+q")
+        await until(lambda: screen.app.return_code == 0)
+
+
+async def test_a_command_on_the_command_line_waits_for_the_tools(app):
+    async with app(first_lines=["/budget"]) as screen:
+        await screen.sees("Tool definitions", "introspect")

@@ -17,6 +17,7 @@ from kamchatka_tui.context.rewriting import text_of
 from kamchatka_tui.errors import ConflictError, KamchatkaError, UsageError
 from kamchatka_tui.ui import keys
 from kamchatka_tui.ui.bench import Bench
+from kamchatka_tui.ui.last_warning import LastWarning
 from kamchatka_tui.ui.later import Later
 from kamchatka_tui.ui.lines.document import Document
 from kamchatka_tui.ui.panes.frame import set_titles
@@ -90,7 +91,7 @@ class Composer(Dialog[str]):
         self._editor = _Editor(draft, soft_wrap=True, highlight_cursor_line=False)
         self._editor.cursor_blink = False
         self._at_first = self._editor.text
-        self._warned_at: str | None = None
+        self._warning = LastWarning(bench, "your changes")
         self._counting = Later(self, _SECONDS_BEFORE_COUNTING, self._count)
 
     def body(self) -> Iterable[Widget]:
@@ -134,13 +135,8 @@ class Composer(Dialog[str]):
     def may_close(self, key: str) -> bool:
         """Whether nothing would be lost, or the user has been warned. If neither, warn now."""
         text = self._editor.text
-        if text in (self._was, self._warned_at) or (
-            text == self._at_first and self._draft == self._was
-        ):
-            return True
-        self._warned_at = text
-        self.bench.toast(f"Press {key} again to throw your changes away.")
-        return False
+        unchanged = text == self._was or (text == self._at_first and self._draft == self._was)
+        return unchanged or self._warning.was_given(key, text)
 
     async def _count(self) -> None:
         count, text = self.bench.session.meter.counter.text, self._editor.text
