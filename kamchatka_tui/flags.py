@@ -43,7 +43,7 @@ def build_parser() -> ArgumentParser:
     session = parser.add_argument_group("context and session")
     add = session.add_argument
     add("--system", metavar="TEXT", help="replace the system instruction")
-    add("-f", "--file", action="append", help="attach a file of the project, pinned; repeats")
+    add("-f", "--file", action="append", help="attach a file, pinned; repeats")
     add("-C", dest="folder", type=Path, default=Path(), metavar="DIR", help="work in this folder")
     add("--no-notes", action="store_true", help="neither read nor write carried notes")
     add = session.add_mutually_exclusive_group().add_argument
@@ -52,7 +52,7 @@ def build_parser() -> ArgumentParser:
         "--continue",
         dest="latest",
         action="store_true",
-        help="continue the last one on screen",
+        help="continue the last interactive session",
     )
     add("-r", "--resume", nargs="?", const="", metavar="ID", help="pick a session, or name one")
     add("--session", type=Path, metavar="FILE", help="create or continue this log")

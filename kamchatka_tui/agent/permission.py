@@ -32,16 +32,16 @@ async def obtain(runtime: Runtime, intent: Intent) -> None:
         why=decision.why,
         always=suggest_rules(intent),
     )
-    # A command that no pattern can describe is still allowed by the bare tool.
-    any_command = intent.effect is Effect.EXECUTE and not intent.unconfined
-    await _put(runtime, question, question.always or (intent.tool,) * any_command)
+    # A command that no prefix can describe is still allowed by its exact text.
+    exact = (_rule_for(intent),) if intent.effect is Effect.EXECUTE else ()
+    await _put(runtime, question, () if intent.unconfined else question.always or exact)
 
 
 async def obtain_consent(runtime: Runtime, intent: Intent, question: Question) -> None:
     """Return if the user lets the model make an edit that needs it, now or by a rule."""
     as_if_it_asked = intent._replace(effect=Effect.EXTERNAL)
     if decide(runtime.rules._replace(mode=Mode.ASK), as_if_it_asked).verdict is not Verdict.ALLOW:
-        await _put(runtime, question, (f"{intent.tool}:{intent.subject}",))
+        await _put(runtime, question, (_rule_for(intent),))
 
 
 def save_rules(runtime: Runtime, *, allow: Iterable[str] = (), deny: Iterable[str] = ()) -> None:
@@ -73,6 +73,10 @@ def remove_rule(runtime: Runtime, text: str) -> bool:
         }
     )
     return runtime.rules != before
+
+
+def _rule_for(intent: Intent) -> str:
+    return str(Rule(intent.tool, intent.subject.strip()))
 
 
 def _joined(old: tuple[Rule, ...], new: tuple[Rule, ...]) -> tuple[Rule, ...]:

@@ -17,7 +17,7 @@ _ACTIONS = {"amend": get_args(AmendAction), "introspect": get_args(IntrospectAct
 def checked_rule(text: str) -> Rule:
     """A rule that could match a call. A misspelt deny rule would protect nothing, unnoticed."""
     rule = Rule.parse(text)
-    if rule.tool not in BUILT_IN and "__" not in rule.tool and "*" not in rule.tool:
+    if "__" not in rule.tool and not matching(BUILT_IN, rule.tool):
         raise UsageError(
             f"There is no tool called {rule.tool}. Name one of {', '.join(BUILT_IN)}, or an MCP "
             "server's, as in git__git_status or git__*."

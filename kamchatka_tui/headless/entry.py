@@ -79,5 +79,5 @@ def _attach(runtime: Runtime, piped: str) -> None:
         runtime.notice(
             "warning",
             f"The piped input has {len(piped):,} characters, and only its two ends, about "
-            f"{len(item.text):,}, are sent. To send it whole, save it and attach it with -f.",
+            f"{len(item.text):,}, are sent. -f sends a file whole, up to 2 MB and the window.",
         )

@@ -120,7 +120,8 @@ class JsonPrinter:
         usage, program = asdict(spent), self._program
         if usage.pop("unpriced"):
             usage["cost"] = None
-        session = program.opener.saved.name_of(program.runtime.session.log.path)
+        log = program.runtime.session.log.path
+        session = program.opener.saved.name_of(log) if log.exists() else None
         _write_json({"type": "result", **asdict(result), "usage": usage, "session": session})
 
 

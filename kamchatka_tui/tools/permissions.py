@@ -15,7 +15,7 @@ from kamchatka_tui.tools.rules import Rule
 # What is written here runs later, outside any sandbox.
 _CONTROL_FILES = frozenset({".git", ".kamchatka.toml"})
 _SUBCOMMAND = re.compile(r"[a-z][\w:-]*")
-_RUNNERS = frozenset({"run", "exec", "-m"})
+_RUNNERS = frozenset({"run", "exec"})
 _INTERPRETER = re.compile(r"(.*/)?(python[\d.]*|node|ruby|perl|php|lua)")
 _SCRIPT = re.compile(r"[\w./-]+\.\w+")
 _MAX_SUGGESTIONS = 5
@@ -173,10 +173,11 @@ def _prefix(words: syntax.Words) -> str:
     """The program and its subcommand, as in `git status *` and `npm run test *`, or nothing."""
     if syntax.runs_other_commands(words[0]):
         return shlex.join(words)
-    if _INTERPRETER.fullmatch(words[0]) and (len(words) == 1 or words[1] not in _RUNNERS):
-        # `python3 *` would allow any program, so the rule names a script or there is none.
+    if _INTERPRETER.fullmatch(words[0]):
+        # `python3 *` would allow any program, so the rule names a script or a module, or is none.
         end = next((n for n in range(1, len(words)) if not words[n].startswith("-")), 0)
-        return f"{shlex.join(words[: end + 1])} *" if end and _SCRIPT.fullmatch(words[end]) else ""
+        named = end and (words[end - 1] == "-m" or _SCRIPT.fullmatch(words[end]))
+        return f"{shlex.join(words[: end + 1])} *" if named else ""
     kept = 2 if len(words) > 2 and words[1] in _RUNNERS else 1
     if len(words) > kept and (kept == 2 or _SUBCOMMAND.fullmatch(words[kept])):
         kept += 1

@@ -37,6 +37,7 @@ def test_following_the_advice_on_a_refused_call_lets_it_run(ask, server, project
     refused = ask(*flags)
     assert refused.returncode == 4
     advised = shlex.split(refused.stderr.rpartition("To allow it, give ")[2])
+    assert "shell" not in advised
     assert ask(*flags, *advised).returncode == 0
 
 

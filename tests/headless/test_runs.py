@@ -201,6 +201,7 @@ def test_outside_text_never_reaches_the_terminal_as_a_control_code(ask, server):
         (["-p", "x", "--deny", "bash"], "shell, read"),
         (["-p", "x", "--allow", "shel:ls"], "shell, read"),
         (["-p", "x", "--deny", "amend:revize"], "revise, elide"),
+        (["-p", "x", "--deny", "sehll*"], "shell, read"),
         (["--demo", "--json"], "Leave out"),
     ],
 )

@@ -94,6 +94,7 @@ async def test_rules_and_the_mode_can_be_changed_and_rules_last(start):
         ("git status -s | wc -l", ("shell:git status *", "shell:wc *")),
         ("python3 -m pytest -q", ("shell:python3 -m pytest *",)),
         ("python3.12 tools/check.py --all", ("shell:python3.12 tools/check.py *",)),
+        ("python3 -u -m pytest", ("shell:python3 -u -m pytest *",)),
         ("python3 -c 'print(1)'", ()),
         (".venv/bin/python -u x.py", ("shell:.venv/bin/python -u x.py *",)),
         ("ls && node -e 1", ()),
