@@ -50,7 +50,7 @@ class Transport:
     async def events(self, url: str, body: JsonObject) -> AsyncGenerator[str, None]:
         """Post a body, and yield the data of each event that comes back."""
         parser, opening, any_event = EventParser(), b"", False
-        async with self._exchange("POST", url, _serialise(body)) as response:
+        async with self._exchange("POST", url, serialise(body)) as response:
             async for chunk in response.aiter_bytes():
                 if response.num_bytes_downloaded > MAX_STREAM_BYTES:
                     raise ProviderError(f"The reply was stopped at {MAX_STREAM_BYTES:,} bytes.")
@@ -123,7 +123,8 @@ def _api_headers(endpoint: Endpoint, key: str | None) -> Mapping[str, str]:
     return {"authorization": f"Bearer {key}"}
 
 
-def _serialise(body: JsonObject) -> bytes:
+def serialise(body: JsonObject) -> bytes:
+    """A request's body as it goes on the wire."""
     text = json.dumps(body, ensure_ascii=False, separators=(",", ":"))
     try:
         return text.encode()

@@ -14,6 +14,7 @@ from kamchatka_tui.context.items import Actor, Entry, Kind
 from kamchatka_tui.context.request import project
 from kamchatka_tui.providers.client import connect
 from kamchatka_tui.providers.endpoints import catalogue
+from kamchatka_tui.providers.transport import serialise
 from kamchatka_tui.store.log import read_events
 from tests.bench.pty_app import PtyApp
 from tests.support.history import write_history
@@ -45,16 +46,18 @@ def milliseconds(app, action):
     return median(times) * 1000
 
 
-def session_figures(folder, server, items):
-    launches = []
-    for _ in range(5):
+def launch_times(folder, server):
+    """The sizes take turns, so that a slow spell of the machine falls on all of them."""
+    times = {items: [] for items in SIZES}
+    for items in SIZES * ROUNDS:
         with opened(folder, server, items) as app:
-            launches.append(launch(app))
-    figures = {
-        "log, MB": (folder / "log").stat().st_size / 1e6,
-        "launch, ms": median(launches) * 1000,
-    }
+            times[items].append(launch(app) * 1000)
+    return {items: median(times[items]) for items in SIZES}
+
+
+def session_figures(folder, server, items):
     with opened(folder, server, items) as app:
+        figures = {"log, MB": (folder / "log").stat().st_size / 1e6}
         launch(app)
         figures["key, ms"] = milliseconds(
             app, lambda n: app.latency("αβγδεζηθι"[n], "αβγδεζηθι"[n])
@@ -110,18 +113,21 @@ def request_cost(folder, api):
         context.apply(Added(seq=context.seq + 1, by=Actor.USER, item=entry))
         began = time.perf_counter()
         body = model.encode(project(context, model.target))
-        built = time.perf_counter()
+        serialise(body)
+        encoded = time.perf_counter()
         json.dumps(body)
-        ended = time.perf_counter()
-        ours.append(ended - began)
-        plain_dumps.append(ended - built)
+        ours.append(encoded - began)
+        plain_dumps.append(time.perf_counter() - encoded)
     return median(ours[1:]) / median(plain_dumps), ours[0] / median(plain_dumps)
 
 
 def main():
     with tempfile.TemporaryDirectory() as name, ScriptedServer() as server:
         folder = Path(name)
-        columns = [session_figures(folder, server, items) for items in SIZES]
+        columns = [
+            {"launch, ms": launched, **session_figures(folder, server, items)}
+            for items, launched in launch_times(folder, server).items()
+        ]
         print(f"{'items':<18}" + "".join(f"{items:>10,}" for items in SIZES) + "     ratio")
         for figure, short in columns[0].items():
             ratio = f"{columns[-1][figure] / short:>10.2f}" if "ms" in figure else ""
@@ -140,7 +146,8 @@ def main():
         for label, text in (("a 20,000-token answer", prose), ("a 2,000-line code block", code)):
             print(f"longest stall in {label}: {longest_stall(folder, server, text):.0f} ms")
         for api in APIS:
-            usual, first = request_cost(folder, api)
+            costs = [request_cost(folder, api) for _ in range(ROUNDS)]
+            usual, first = map(median, zip(*costs, strict=True))
             print(
                 f"{api} request: {usual:.1f} × json.dumps; the first after a resume, {first:.1f} ×"
             )
