@@ -7,6 +7,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 
 import httpx
+from pydantic_core import to_json
 
 from kamchatka_tui.context.content import JsonObject, scrub
 from kamchatka_tui.errors import ProviderError, UsageError
@@ -125,11 +126,10 @@ def _api_headers(endpoint: Endpoint, key: str | None) -> Mapping[str, str]:
 
 def serialise(body: JsonObject) -> bytes:
     """A request's body as it goes on the wire."""
-    text = json.dumps(body, ensure_ascii=False, separators=(",", ":"))
     try:
-        return text.encode()
-    except UnicodeEncodeError:  # A call's arguments can spell a lone surrogate as an escape.
-        return scrub(text).encode()
+        return to_json(body)
+    except ValueError:  # A call's arguments can spell a lone surrogate, or nest too deep for it.
+        return scrub(json.dumps(body, ensure_ascii=False, separators=(",", ":"))).encode()
 
 
 async def _read(response: httpx.Response, limit: int) -> str:
