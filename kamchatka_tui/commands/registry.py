@@ -20,6 +20,7 @@ from kamchatka_tui.commands import (
     showing,
     subagents,
     tools,
+    why,
 )
 from kamchatka_tui.commands.editing import state_setter
 from kamchatka_tui.commands.env import CommandEnv, Handler
@@ -101,7 +102,7 @@ _ALL = (
     Command("diff", "[patch|steps] [N]", "show what the agent changed in files", diff.diff),
     Command("compact", "[SELECTOR]", "free room, sparing the items named", editing.compact),
     Command("ask", "[#N] QUESTION", "ask on the side, now or as of an item", probing.ask),
-    Command("why", "N PHRASE", "find the item that made the model say it", probing.why),
+    Command("why", "N PHRASE", "find the item that made the model say it", why.why),
     Command("retry", "", "ask again on the context as it is now", sessions.retry),
     Command(
         "rewind",

@@ -7,9 +7,9 @@ from textual.binding import BindingType
 
 from kamchatka_tui.commands.diff import show_changes_of
 from kamchatka_tui.commands.editing import fold_items
-from kamchatka_tui.commands.probing import why
 from kamchatka_tui.commands.rewinding import rewind_to
 from kamchatka_tui.commands.user_edit import make_edit
+from kamchatka_tui.commands.why import why
 from kamchatka_tui.context.edits import Edit, Part, Redo, SetState, Undo
 from kamchatka_tui.context.events import Action
 from kamchatka_tui.context.items import State
