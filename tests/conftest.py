@@ -1,6 +1,9 @@
 """Every test gets a home of its own, no keys, and no way off this machine."""
 
+import gc
 import os
+from pathlib import Path
+from tempfile import mkdtemp
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -21,19 +24,34 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_finish():
+    """Collect garbage as the command does, without walking through all that has been imported."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(10_000)
+
+
+@pytest.fixture(scope="session")
+def homes(tmp_path_factory):
+    """One folder for them all, since `mktemp` lists its parent each time."""
+    return tmp_path_factory.mktemp("homes")
+
+
 @pytest.fixture(autouse=True)
-def home(tmp_path_factory, monkeypatch):
-    folder = tmp_path_factory.mktemp("home")
+def home(homes, monkeypatch):
+    folder = Path(mkdtemp(dir=homes))
     for name in list(os.environ):
         ours = name.startswith(("KAMCHATKA_", "ANTHROPIC_", "GOOGLE_GEMINI_", "OLLAMA_", "OPENAI_"))
         if ours or name.upper().endswith(("_API_KEY", "_PROXY")):
             monkeypatch.delenv(name)
-    monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("user")))
+    monkeypatch.setenv("HOME", mkdtemp(dir=homes))
     monkeypatch.setenv("KAMCHATKA_HOME", str(folder))
     monkeypatch.delenv("PI_CODING_AGENT_SESSION_DIR", raising=False)
     for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "PI_CODING_AGENT_DIR"):
         monkeypatch.setenv(name, str(folder / name.lower()))
     monkeypatch.setenv("KAMCHATKA_OFFLINE", "1")
+    # Else each launch of the command compiles the whole package.
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     monkeypatch.setenv("BROWSER", BROWSER)
     monkeypatch.setenv("TIKTOKEN_CACHE_DIR", str(folder / "tiktoken"))
     return folder
