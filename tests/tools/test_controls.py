@@ -21,7 +21,7 @@ CONTROLS = (
     ".git/worktrees/new/config.worktree",
     ".husky/pre-commit",
     ".husky/_/pre-commit",
-    "shared.gitconfig",
+    "team.gitconfig",
     "local.gitconfig",
     "missing/deep.gitconfig",
     "more/hooks/post-checkout",
@@ -38,9 +38,9 @@ def repository(project, git):
     git("init", "nested")
     git("config", "core.hooksPath", "own-hooks", cwd=project / "nested")
     git("config", "core.hooksPath", ".husky/_")
-    git("config", "includeIf.onbranch:other.path", "../shared.gitconfig")
-    shared = "[include]\npath = local.gitconfig\npath = missing/deep.gitconfig\n"
-    files = {"shared.gitconfig": f"{shared}[core]\nhooksPath = more/hooks\n"}
+    git("config", "includeIf.onbranch:other.path", "../team.gitconfig")
+    includes = "[include]\npath = local.gitconfig\npath = missing/deep.gitconfig\n"
+    files = {"team.gitconfig": f"{includes}[core]\nhooksPath = more/hooks\n"}
     put(project, files | {".husky/_/h": "", "scripts/linked-hook": ""})
     (project / ".git/hooks").mkdir(exist_ok=True)
     (project / ".git/hooks/pre-push").symlink_to("../../scripts/linked-hook")
