@@ -49,7 +49,6 @@ class ModelConnection:
         self.keyring = Keyring(project)
         self._project = project
         self._threads = threads
-        self._settings = settings
         self._config_file = config_file
         self._name = ""
         self._given_window: int | None = None
@@ -61,23 +60,31 @@ class ModelConnection:
         await preload("kamchatka_tui.providers.client")
         from kamchatka_tui.providers.client import connect
 
-        told = self._project.user_state.choices.read().windows
-        window = window or told.get(f"{endpoint.base_url} {name}")
-        await self.use(connect(endpoint, name, key=key, effort=self.effort, window=window))
-        self.endpoint, self._name, self._given_window = endpoint, name, window
+        saved = self._project.user_state.choices.read().windows
+        window = window or saved.get(_window_key(endpoint, name))
+        model = connect(endpoint, name, key=key, effort=self.effort, window=window)
+        self._name, self._given_window = name, window
+        await self.use(model, endpoint)
 
-    async def use(self, model: Model) -> None:
+    async def use(self, model: Model, endpoint: Endpoint | None = None) -> None:
         """Put a model in the place of the last one."""
-        await self.aclose()
-        self._project.model, self._project.facts, self.endpoint = model, ModelFacts(), None
-        self._project.effort = self.effort
-        self._describing = asyncio.create_task(self._describe(model))
-        self._update_threads()
+        project, last = self._project, (self._project.model, self._describing)
+        project.model, project.facts, project.effort = model, ModelFacts(), self.effort
+        self.endpoint, self._describing = endpoint, asyncio.create_task(self._describe(model))
+        try:
+            self._update_threads()
+        finally:
+            await _close(*last)
 
     async def described(self, thread: Thread) -> None:
-        """Wait until the endpoint has said what it knows of the model, and log that."""
-        if self._describing:
-            await asyncio.shield(self._describing)
+        """Wait until the endpoint has said what it knows of the model, and log that.
+
+        If the model is replaced meanwhile, the wait goes on for the new one.
+        """
+        while self._describing and not self._describing.done():
+            await asyncio.wait([self._describing])
+        if self._describing and not self._describing.cancelled():
+            self._describing.result()
             self.log_model(thread)
 
     def log_model(self, thread: Thread) -> None:
@@ -95,8 +102,8 @@ class ModelConnection:
         """Use the window that the user gave, now and in later sessions."""
         if (endpoint := self.endpoint) is None:
             raise UsageError("Connect a model with /model first. A window belongs to a model.")
-        told = {f"{endpoint.base_url} {self._name}": tokens}
-        self._project.user_state.choices.update(lambda old: {"windows": {**old.windows, **told}})
+        given = {_window_key(endpoint, self._name): tokens}
+        self._project.user_state.choices.update(lambda old: {"windows": {**old.windows, **given}})
         await self.connect(endpoint, self._name)
         await self.described(self._threads()[0])
 
@@ -125,11 +132,7 @@ class ModelConnection:
         update_config(self._config_file, choice)
 
     async def aclose(self) -> None:
-        if self._describing:
-            self._describing.cancel()
-            await asyncio.wait([self._describing])
-        if self._project.model:
-            await self._project.model.aclose()
+        await _close(self._project.model, self._describing)
 
     async def _describe(self, model: Model) -> None:
         facts = self._project.facts = await model.describe()
@@ -140,3 +143,15 @@ class ModelConnection:
     def _update_threads(self) -> None:
         for thread in self._threads():
             thread.follow_project()
+
+
+async def _close(model: Model | None, describing: asyncio.Task[None] | None) -> None:
+    if describing:
+        describing.cancel()
+        await asyncio.wait([describing])
+    if model:
+        await model.aclose()
+
+
+def _window_key(endpoint: Endpoint, name: str) -> str:
+    return f"{endpoint.base_url} {name}"
