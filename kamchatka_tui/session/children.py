@@ -1,13 +1,13 @@
 """A subagent's log, which lies in the folder beside its parent's."""
 
-import shutil
 from pathlib import Path
 
 from kamchatka_tui.context.events import ChildStarted, Started
 from kamchatka_tui.errors import StoreError, explained
 from kamchatka_tui.session.opening import open_session
 from kamchatka_tui.session.session import Session
-from kamchatka_tui.store.payloads import folder_of
+from kamchatka_tui.store.payloads import Payloads
+from kamchatka_tui.workspace.logs import outputs_of
 
 
 def child_logs(log: Path) -> list[Path]:
@@ -21,7 +21,7 @@ def begin_child(parent: Session, started: ChildStarted) -> Session:
     with explained(f"begin {path}", StoreError):
         # The parent has not recorded this child, so what is here belongs to a log that is gone.
         path.unlink(missing_ok=True)
-        shutil.rmtree(folder_of(path), ignore_errors=True)
+        Payloads(path).delete()
     return _open(parent, started)
 
 
@@ -46,7 +46,7 @@ def _open(parent: Session, started: ChildStarted) -> Session:
 
 
 def _folder(log: Path) -> Path:
-    return folder_of(log) / "agents"
+    return outputs_of(log) / "agents"
 
 
 def _path(parent: Session, started: ChildStarted) -> Path:

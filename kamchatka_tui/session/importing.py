@@ -1,6 +1,5 @@
 """Keeping another agent's session as an ordinary log of ours, and bringing it up to date."""
 
-import shutil
 from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
@@ -12,22 +11,16 @@ from kamchatka_tui.session.opening import SessionOpener
 from kamchatka_tui.session.session import Session
 from kamchatka_tui.store.log import Log
 from kamchatka_tui.store.log_format import encode
-from kamchatka_tui.store.payloads import folder_of
 
 
 def begin_import(opener: SessionOpener, loaded: Loaded) -> Session:
     """A new session that holds what was loaded. This may run in a worker thread."""
-    log, _, _ = Log.open(opener.saved.new_path())
-    header = opener.header(log.path)
-    try:
+    with opener.new_log() as log:
+        header = opener.header(log.path)
         events = all_events(header, loaded)
         log.rewrite(list(map(encode, events)))
         write_children(log.path, header, loaded)
         session = Session(log, events, opener.notes, interactive=opener.interactive)
-    except BaseException:
-        log.close(discard=True)
-        shutil.rmtree(folder_of(log.path), ignore_errors=True)
-        raise
     session.following = True
     return session
 

@@ -1,7 +1,7 @@
 """Starting, resuming and branching sessions."""
 
-import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from kamchatka_tui.session.session import Session
 from kamchatka_tui.store.log import Log, read_log
 from kamchatka_tui.store.log_format import encode, reencode
 from kamchatka_tui.store.notes import Notes, StoredNotes
-from kamchatka_tui.store.payloads import Payloads, folder_of
+from kamchatka_tui.store.payloads import Payloads
 from kamchatka_tui.store.sessions import Sessions
 
 CARRIED_LABEL = "notes from an earlier session"
@@ -42,19 +42,30 @@ class SessionOpener(NamedTuple):
     def branch(self, path: Path) -> Session:
         """Begin a session as a copy of another, which may be in use."""
         events, lines, _, _ = read_log(path)
+        with self.new_log() as log:
+            header = self.header(log.path, parent=path.stem).model_copy(update={"seq": 1})
+            lines[:1] = [reencode(lines[0], events[0], header) if events else encode(header)]
+            events[:1] = [header]
+            log.rewrite(lines)
+            Payloads(path).copy_to(log.payloads)
+            return _replayed(path, log, events, self.notes, interactive=self.interactive)
+
+    @contextmanager
+    def new_log(self) -> Iterator[Log]:
+        """An empty log to fill, which stays open. If the block fails, it is deleted."""
         log, _, _ = Log.open(self.saved.new_path())
-        header = self.header(log.path, parent=path.stem).model_copy(update={"seq": 1})
-        lines[:1] = [reencode(lines[0], events[0], header) if events else encode(header)]
-        events[:1] = [header]
-        log.rewrite(lines)
-        Payloads(path).copy_to(log.payloads)
-        return _session(log, events, self.notes, interactive=self.interactive)
+        try:
+            yield log
+        except BaseException:
+            log.close(discard=True)
+            log.payloads.delete()
+            raise
 
     def close(self, session: Session) -> None:
         """Close a session. One of our own in which nothing happened is not kept."""
         if session.following:
             session.close(discard=True)
-            shutil.rmtree(folder_of(session.log.path), ignore_errors=True)
+            session.log.payloads.delete()
             return
         ours = self.saved.keeps(session.log.path)
         used = session.context.last_user_message or session.context.history.edits
@@ -93,7 +104,11 @@ class SessionOpener(NamedTuple):
 def open_session(path: Path, header: Started, notes: Notes | None, *, interactive: bool) -> Session:
     """The session in a file, which is begun with this header if it is new."""
     log, events, torn = Log.open(path)
-    session = _session(log, events, notes, interactive=interactive)
+    try:
+        session = _replayed(path, log, events, notes, interactive=interactive)
+    except StoreError:
+        log.close()
+        raise
     if not events:
         session.record(header)
     if torn:
@@ -105,12 +120,13 @@ def open_session(path: Path, header: Started, notes: Notes | None, *, interactiv
     return session
 
 
-def _session(log: Log, events: list[Event], notes: Notes | None, *, interactive: bool) -> Session:
+def _replayed(
+    path: Path, log: Log, events: list[Event], notes: Notes | None, *, interactive: bool
+) -> Session:
     try:
         return Session(log, events, notes, interactive=interactive)
     except (EditError, LookupError) as error:
-        log.close()
         raise StoreError(
-            f"The events in {log.path} do not fit together ({error}). "
+            f"The events in {path} do not fit together ({error}). "
             "The file was not changed. If it was edited by hand, put it back as it was."
         ) from error

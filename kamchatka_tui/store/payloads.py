@@ -10,16 +10,12 @@ from typing import IO, NamedTuple
 
 from kamchatka_tui.errors import StoreError, explained
 from kamchatka_tui.store.folders import make_private, set_aside
+from kamchatka_tui.workspace.logs import outputs_of
 
 
 class _Span(NamedTuple):
     start: int
     size: int
-
-
-def folder_of(log_path: Path) -> Path:
-    """The folder beside a log."""
-    return log_path.with_name(log_path.name + ".d")
 
 
 class Payloads:
@@ -29,7 +25,7 @@ class Payloads:
     """
 
     def __init__(self, log_path: Path) -> None:
-        self._folder = folder_of(log_path)
+        self._folder = outputs_of(log_path)
         self._spare: IO[bytes] | None = None
         self._spans: dict[str, _Span] = {}
 
@@ -79,8 +75,12 @@ class Payloads:
 
     def move_beside(self, log_path: Path) -> None:
         """Write the outputs again, beside a log that has had to take another name."""
-        self._folder = folder_of(log_path)
+        self._folder = outputs_of(log_path)
         self.restore()
+
+    def delete(self) -> None:
+        """Remove the folder, with all that is in it."""
+        shutil.rmtree(self._folder, ignore_errors=True)
 
     def close(self) -> None:
         """Let go of the spare copies."""

@@ -50,7 +50,7 @@ class Sessions:
 
     def __iter__(self) -> Iterator[SavedSession]:
         """The sessions in which anything was said, latest first."""
-        found = filter(None, map(_skim, self._folder.glob("*.jsonl")))
+        found = filter(None, map(_skim, self.paths()))
         return iter(sorted(found, key=lambda session: session.modified, reverse=True))
 
     def paths(self) -> list[Path]:
@@ -83,7 +83,8 @@ class Sessions:
         file = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's raises for an unknown user)
         if ("/" in name or name.endswith(".jsonl")) and os.path.isfile(file):  # noqa: PTH113
             return file.resolve()
-        paths = [path for path in self._folder.glob("*.jsonl") if name in path.stem] or others(name)
+        ours = [path for path in self.paths() if name in path.stem]
+        paths = [path for path in ours if path.stem == name] or ours or others(name)
         if len(paths) != 1:
             many = f"{len(paths)} sessions here match" if paths else "No session here matches"
             raise UsageError(f"{many} {one_line(name)}. /resume, or -r alone, lists them.")

@@ -109,6 +109,18 @@ class TestBranching:
         with closing(opener, opener.branch(session.log.path)) as branch:
             assert branch.whole_output(branch.context[2]) == "All of it."
 
+    def test_a_branch_that_fails_leaves_nothing_behind(self, opener, saved):
+        outputs = saved.with_name(f"{saved.name}.d")
+        outputs.mkdir()
+        (outputs / "2.txt").symlink_to("gone")
+        with pytest.raises(StoreError, match="Cannot copy"):
+            opener.branch(saved)
+        assert set(saved.parent.iterdir()) == {saved, outputs}
+
+    def test_a_whole_id_names_its_session_though_it_begins_another(self, opener, saved):
+        saved.with_stem(f"{saved.stem}.kept-0a1b").touch()
+        assert opener.saved.named(saved.stem) == saved
+
 
 class TestClosing:
     def test_a_session_in_which_nothing_happened_is_not_kept(self, opener):
