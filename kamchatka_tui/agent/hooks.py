@@ -12,9 +12,8 @@ from kamchatka_tui.agent.trust import ask_for_trust
 from kamchatka_tui.context.content import JsonObject, plain
 from kamchatka_tui.context.events import HookRan
 from kamchatka_tui.context.items import Actor, Entry, Kind, Origin
-from kamchatka_tui.setup.hook_process import run_hook
 from kamchatka_tui.setup.hook_reply import HookReply, reply_of
-from kamchatka_tui.setup.hooks import Hook, HookEvent
+from kamchatka_tui.setup.hooks import Hook, HookEvent, run_hook
 from kamchatka_tui.setup.tool_names import their_agent
 from kamchatka_tui.tools.permissions import Mode
 
@@ -114,13 +113,13 @@ async def _run(thread: Thread, hook: Hook, stdin: str) -> HookReply:
     activity = hook.status or f"running the {hook.name}"
     try:
         with nullcontext() if hook.in_background else thread.activity(activity):
-            ending = await run_hook(hook, stdin, project.workspace.root, environment)
-        status = ending.status
+            output = await run_hook(hook, stdin, project.workspace.root, environment)
+        status = output.status
     finally:
         if not thread.session.log.closed:
             seconds = round(time.monotonic() - began, 3)
             thread.session.record(HookRan(hook=mask(hook.name), status=status, seconds=seconds))
-    reply = reply_of(hook, ending._replace(stdout=mask(ending.stdout), stderr=mask(ending.stderr)))
+    reply = reply_of(hook, output._replace(stdout=mask(output.stdout), stderr=mask(output.stderr)))
     if not thread.session.log.closed:
         if reply.fault:
             thread.notice("warning", f"The {mask(hook.name)} {reply.fault}")

@@ -7,7 +7,7 @@ from pathlib import Path
 from kamchatka_tui.context.phrases import one_line
 from kamchatka_tui.errors import ProviderError
 from kamchatka_tui.providers.endpoints import Endpoint
-from kamchatka_tui.workspace.process_sessions import end_session
+from kamchatka_tui.workspace.capture import run_captured
 
 COMMAND_SECONDS = 120.0
 """Long enough to unlock a password manager."""
@@ -60,35 +60,20 @@ class CommandKey(Key):
 
     async def _run(self) -> str:
         # In the project, `python -m` and the like would run files that the project chose.
+        argv = ("/bin/sh", "-c", self._command)
         try:
-            process = await asyncio.create_subprocess_shell(
-                self._command,
-                cwd=Path.home(),
-                stdin=asyncio.subprocess.DEVNULL,
-                stdout=asyncio.subprocess.PIPE,
-                stderr=asyncio.subprocess.PIPE,
-                start_new_session=True,
-            )
+            status, stdout, stderr = await run_captured(argv, Path.home(), COMMAND_SECONDS)
         except (OSError, ValueError) as error:
             raise ProviderError(f"The {self._where} cannot be started: {error}") from None
-        try:
-            output, complaint = await asyncio.wait_for(process.communicate(), COMMAND_SECONDS)
-        except TimeoutError:
+        if status is None:
             raise ProviderError(
                 f"The {self._where} did not end in {COMMAND_SECONDS:g} s. It has no terminal to "
                 "ask you in, so unlock what it needs first."
-            ) from None
-        finally:
-            if process.returncode is None:
-                await end_session(process.pid)
-                await process.wait()
-        key = output.decode(errors="replace").strip().partition("\n")[0].strip()
-        if process.returncode or not key:
-            fault = (
-                f"ended with status {process.returncode}" if process.returncode else "gave no key"
             )
-            said = complaint.decode(errors="replace")
-            said = one_line(" ".join((said.replace(key, "[key]") if key else said).split()), 300)
+        key = stdout.partition("\n")[0].strip()
+        if status or not key:
+            fault = f"ended with status {status}" if status else "gave no key"
+            said = one_line(stderr.replace(key, "[key]") if key else stderr, 300)
             raise ProviderError(f"The {self._where} {fault}. {said}".strip())
         return key
 

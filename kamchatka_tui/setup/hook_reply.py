@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from kamchatka_tui.context.content import JsonObject
 from kamchatka_tui.context.phrases import one_line
-from kamchatka_tui.setup.hook_process import Ending
 from kamchatka_tui.setup.hooks import Hook
+from kamchatka_tui.workspace.capture import Captured
 
 MOST_CHARACTERS = 10_000
 
@@ -37,9 +37,9 @@ class HookReply(NamedTuple):
     """How it failed, as the rest of a sentence. A failure blocks nothing."""
 
 
-def reply_of(hook: Hook, ending: Ending) -> HookReply:
+def reply_of(hook: Hook, captured: Captured) -> HookReply:
     """Output that opens with a brace is JSON, whatever the status. Nothing overrides status 2."""
-    status, stdout, stderr = ending
+    status, stdout, stderr = captured
     if status is None:
         return HookReply(hook, fault=f"was stopped after {hook.seconds:g} s. Raise its timeout.")
     reply = HookReply(hook)

@@ -1,8 +1,8 @@
-"""Hooks in Claude Code's format: how they are written, and when each one runs."""
+"""Hooks in Claude Code's format: how they are written, and when and how each one runs."""
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
@@ -14,6 +14,7 @@ from kamchatka_tui.setup.reader import Note
 from kamchatka_tui.setup.tool_names import our_rules
 from kamchatka_tui.tools.rules import Rule
 from kamchatka_tui.validation import problems_in
+from kamchatka_tui.workspace.capture import Captured, run_captured
 
 HookEvent = Literal[
     "SessionStart",
@@ -32,6 +33,7 @@ HookEvent = Literal[
 
 _SECONDS = {"UserPromptSubmit": 30, "SessionEnd": 1.5}
 _DEFAULT_SECONDS = 600
+_NOT_STARTED = 127
 _LIST_OF_NAMES = re.compile(r"[\w\- ,|]+", re.ASCII)
 _FOLDERS = re.compile(r"(?<!\S)\S*/(?=\S)|\"")
 
@@ -80,6 +82,20 @@ class Hook(NamedTuple):
         if _LIST_OF_NAMES.fullmatch(self.matcher):
             return any(name.strip() in names for name in re.split(r"[,|]", self.matcher))
         return any(re.search(self.matcher, name) for name in names)
+
+
+async def run_hook(hook: Hook, stdin: str, root: Path, environment: Mapping[str, str]) -> Captured:
+    """Run a hook in the workspace. One that cannot be started fails as it would in a shell."""
+    argv = ["/bin/sh", "-c", hook.command]
+    if hook.args is not None:
+        words = (hook.command, *hook.args)
+        argv = [word.replace("${CLAUDE_PROJECT_DIR}", str(root)) for word in words]
+    line = f"{stdin}\n".encode(errors="replace")
+    variables = {**environment, "CLAUDE_PROJECT_DIR": str(root)}
+    try:
+        return await run_captured(argv, root, hook.seconds, stdin=line, environment=variables)
+    except (OSError, ValueError) as error:
+        return Captured(_NOT_STARTED, stderr=str(error))
 
 
 def parse_hooks(table: object, path: Path) -> Iterator[Hook | Note]:

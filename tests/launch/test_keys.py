@@ -1,5 +1,8 @@
 """Where a key comes from, how it is sent, and how the picker takes one."""
 
+import os
+import signal
+
 import pytest
 
 from kamchatka_tui.agent.key_mask import MASK
@@ -61,6 +64,13 @@ async def test_a_key_command_that_fails_says_how(work, server, command, said):
     assert said in error
     assert KEY not in error
     assert not server.requests
+
+
+async def test_a_key_command_may_leave_a_daemon_running(work, tmp_path):
+    pid = tmp_path / "pid"
+    rig = await work(key_command=f"sleep 200 & echo $! > {pid}; echo {KEY}")
+    await rig.say("Hi.", "Hello.")
+    os.kill(int(pid.read_text()), signal.SIGKILL)
 
 
 async def test_a_key_command_that_hangs_is_ended(work, monkeypatch):

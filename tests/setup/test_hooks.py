@@ -8,8 +8,7 @@ import signal
 import pytest
 
 from kamchatka_tui.agent import loop_hooks
-from kamchatka_tui.setup.hook_process import run_hook
-from kamchatka_tui.setup.hooks import Hook
+from kamchatka_tui.setup.hooks import Hook, run_hook
 from tests.support.family import task
 from tests.support.rig import NO, YES, until
 from tests.support.server import Turn, call
