@@ -12,6 +12,7 @@ from kamchatka_tui.setup.front_matter import Document, parse_document
 from kamchatka_tui.setup.places import Places, is_file, markdown_under, real
 from kamchatka_tui.setup.reader import Note, Reader
 from kamchatka_tui.setup.trust import Request
+from kamchatka_tui.workspace.ignores import glob_matcher
 
 MOST_HOPS = 4
 
@@ -25,7 +26,6 @@ _CODE = re.compile(
     re.DOTALL | re.MULTILINE,
 )
 _IMPORT = re.compile(r"(?<![^\s(*])@((?:\\ |[^\s#])+)")
-_BRACES = re.compile(r"\{([^{}]*)\}")
 
 
 class Instruction(NamedTuple):
@@ -47,15 +47,10 @@ class RuleFile(NamedTuple):
     globs: tuple[str, ...]
 
     def covers(self, touched: Path) -> bool:
-        from pathspec import GitIgnoreSpec
-
         if not touched.is_relative_to(self.base):
             return False
-        lines = (one.removeprefix("./") for glob in self.globs for one in _without_braces(glob))
-        try:
-            return GitIgnoreSpec.from_lines(lines).match_file(touched.relative_to(self.base))
-        except (ValueError, re.error):
-            return False
+        fits = glob_matcher(glob.removeprefix("./") for glob in self.globs)
+        return fits is not None and fits(str(touched.relative_to(self.base)))
 
 
 def files_in(folders: Iterable[Path], notes: list[Note], *, only_plain: bool = False) -> list[Path]:
@@ -150,10 +145,3 @@ def _first(paths: Iterable[Path], notes: list[Note]) -> list[Path]:
             name = "/".join(found[0].parts[-2:])
             notes.append(Note(path, f"Not read, since {name} comes before it."))
     return found[:1]
-
-
-def _without_braces(glob: str) -> list[str]:
-    if not (found := _BRACES.search(glob)):
-        return [glob]
-    each = (glob[: found.start()] + one + glob[found.end() :] for one in found[1].split(","))
-    return [plain for one in each for plain in _without_braces(one)]

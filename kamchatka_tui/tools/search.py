@@ -18,6 +18,7 @@ from kamchatka_tui.tools.host import ToolHost
 from kamchatka_tui.tools.permissions import Verdict, decide
 from kamchatka_tui.workspace.encoding import UTF_8
 from kamchatka_tui.workspace.grep import Found, grep
+from kamchatka_tui.workspace.ignores import glob_matcher
 from kamchatka_tui.workspace.listing import files_under
 from kamchatka_tui.workspace.secrets import is_secret
 
@@ -25,9 +26,7 @@ MAX_RESULTS = 500
 MAX_FILES = 200_000
 TIME_LIMIT_SECONDS = 30.0
 
-_MAX_GLOBS = 100
 _MAX_NAMED = 3
-_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 
 
 class SearchArguments(Arguments):
@@ -178,19 +177,11 @@ def _check(pattern: str) -> None:
 
 def _matching(glob: str, folder: str, files: list[str]) -> list[str]:
     """The files that fit a glob, written from the searched folder or from the workspace."""
-    from pathspec import GitIgnoreSpec
-
+    fits = glob_matcher([re.sub(rf"^!?(\./)?({re.escape(folder)}/)?", _anchor, glob)])
+    if fits is None:
+        raise ToolError(f"{glob!r} is not a glob. Write one such as src/**/*.py.")
     wanted = not glob.startswith("!")
-    globs = [re.sub(rf"^!?(\./)?({re.escape(folder)}/)?", _anchor, glob)]
-    while len(globs) < _MAX_GLOBS and (braces := _BRACES.search(globs[0])):
-        before, after = braces.string[: braces.start()], braces.string[braces.end() :]
-        globs = globs[1:] + [before + choice + after for choice in braces[1].split(",")]
-        globs.sort(key=lambda one: not _BRACES.search(one))
-    try:
-        spec = GitIgnoreSpec.from_lines(globs)
-    except ValueError:
-        raise ToolError(f"{glob!r} is not a glob. Write one such as src/**/*.py.") from None
-    return [file for file in files if spec.match_file(file) == wanted]
+    return [file for file in files if fits(file) == wanted]
 
 
 def _anchor(prefix: re.Match[str]) -> str:

@@ -8,9 +8,9 @@ from kamchatka_tui.errors import explained
 from kamchatka_tui.tools.gate import FileGate
 from kamchatka_tui.workspace.confinement import holder
 from kamchatka_tui.workspace.git_index import Entry, staged
-from kamchatka_tui.workspace.ignores import Ignores
+from kamchatka_tui.workspace.ignores import Ignores, with_slash
 from kamchatka_tui.workspace.inventory import InventoryResult
-from kamchatka_tui.workspace.repository import Repository
+from kamchatka_tui.workspace.repository import Repository, personal_ignore_file
 
 _GIT_LOOKS_AT_FILES = re.compile(
     r"\bgit\b.*\b(add|checkout|clean|commit|diff|reset|restore|stash|status)\b"
@@ -46,14 +46,15 @@ def unseen_by_git(
     }
     if _GIT_TAKES_NEW_FILES.search(command):
         known = {holder(path, closed) for path in entries}
-        changed.update(path for path in closed if path not in known and _is_unignored(path))
+        ignores = Ignores.as_git("/", personal_ignore_file())
+        changed.update(path for path in closed if path not in known and _would_add(path, ignores))
     return frozenset(path for path in changed if path and gate.workspace.contains(path))
 
 
-def _is_unignored(path: Path) -> bool:
-    ignores = Ignores.inherited_by(path.parent)
-    name = f"{path}/" if path.is_dir() else str(path)
-    return ignores is not None and not ignores.entering(path.parent).match(name)
+def _would_add(path: Path, personal: Ignores) -> bool:
+    folder, name = with_slash(path.parent), with_slash(path) if path.is_dir() else str(path)
+    ignores = personal.inherited_by(folder)
+    return ignores is not None and not ignores.entering(folder).match(name)
 
 
 @lru_cache(maxsize=1)

@@ -94,6 +94,20 @@ class Workspace:
         return data
 
 
+def read_file(path: str, limit: int, *, follow: bool = False) -> bytes:
+    """A file's bytes, up to a limit. A pipe or a device in its place reads as empty."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | (0 if follow else os.O_NOFOLLOW))
+    try:
+        info = os.fstat(descriptor)
+        left, parts = min(info.st_size, limit) if stat.S_ISREG(info.st_mode) else 0, []
+        while left and (part := os.read(descriptor, left)):
+            parts.append(part)
+            left -= len(part)
+        return b"".join(parts)
+    finally:
+        os.close(descriptor)
+
+
 def as_typed(name: str) -> str:
     """A name as a keyboard gives it: plain spaces and quotes, and accents joined to letters."""
     return unicodedata.normalize("NFKC", name).translate(_PLAIN_SIGNS)

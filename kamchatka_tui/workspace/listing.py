@@ -8,13 +8,15 @@ from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
-from kamchatka_tui.workspace.ignores import Ignores
+from kamchatka_tui.workspace.ignores import Ignores, with_slash
+
+_RIPGREP = Ignores(as_ripgrep=True)
 
 
 def files_under(folder: Path, limit: int) -> list[str]:
     """Up to `limit` files, sorted and relative to the folder. Links are not followed."""
     command = ripgrep_command(folder)
-    with closing(_ask_ripgrep(command, folder) if command else _walk(folder)) as names:
+    with closing(_ask_ripgrep(command, folder) if command else _walk(with_slash(folder))) as names:
         return sorted(islice(names, limit))
 
 
@@ -25,7 +27,8 @@ def ripgrep_command(folder: Path) -> list[str] | None:
         return None
     command = [program, "--no-config", "--no-messages", "--null", "--hidden", "--glob=!.git"]
     command.append("--no-ignore-global")
-    if Ignores.inherited_by(folder) is None:
+    # Whoever names an ignored folder wants to see inside it.
+    if _RIPGREP.inherited_by(with_slash(folder)) is None:
         command += ["--no-require-git", "--no-ignore-parent"]
     return command
 
@@ -48,15 +51,15 @@ def _ask_ripgrep(command: list[str], folder: Path) -> Generator[str]:
             process.kill()
 
 
-def _walk(top: Path) -> Generator[str]:
-    waiting = [("", Ignores.inherited_by(top) or Ignores())]
+def _walk(top: str) -> Generator[str]:
+    waiting = [("", _RIPGREP.inherited_by(top) or _RIPGREP)]
     while waiting:
         prefix, inherited = waiting.pop()
         try:
-            entries = list(os.scandir(top / prefix))
-            ignores = inherited.entering(top / prefix)
+            entries = list(os.scandir(top + prefix))
         except OSError:
             continue
+        ignores = inherited.entering(top + prefix)
         for entry in entries:
             if entry.name == ".git":
                 continue

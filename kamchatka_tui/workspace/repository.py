@@ -98,6 +98,16 @@ def personal_controls(top: Path) -> Controls:
     return _named_by(_personal_settings(), top)
 
 
+def personal_ignore_file() -> str:
+    """The ignore file that the user's git applies to every repository."""
+    command = ("git", "config", "--global", "--includes", "--path", "core.excludesFile")
+    with suppress(OSError):
+        done = subprocess.run(command, cwd="/", input=b"", capture_output=True, check=False)
+        if named := os.fsdecode(done.stdout).strip():
+            return named
+    return str(_personal_folder() / "ignore")
+
+
 def commits_since(folder: Path, since: float) -> list[str]:
     """The short id and subject of each commit on HEAD from this time on, the newest first."""
     if (repository := Repository.around(folder)) is None:
@@ -164,11 +174,14 @@ def _linked_hooks(folder: Path) -> list[Path]:
     return []
 
 
+def _personal_folder() -> Path:
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git")
+
+
 def _personal_settings() -> list[Path]:
-    home = Path.home()
-    config = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config")
+    usual = [Path.home() / ".gitconfig", _personal_folder() / "config", Path("/etc/gitconfig")]
     named = filter(None, map(os.environ.get, ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM")))
-    return [home / ".gitconfig", config / "git/config", Path("/etc/gitconfig"), *map(Path, named)]
+    return [*usual, *map(Path, named)]
 
 
 def _settings(file: Path) -> list[tuple[str, str]]:

@@ -8,13 +8,13 @@ from kamchatka_tui.errors import WorkspaceError
 from kamchatka_tui.setup.agents import parse_agent
 from kamchatka_tui.setup.expansion import Part, expand_claude, expand_pi
 from kamchatka_tui.setup.front_matter import parse_document
-from kamchatka_tui.setup.hook_process import Ending
 from kamchatka_tui.setup.hook_reply import HookReply, reply_of
 from kamchatka_tui.setup.hooks import Hook, parse_hooks
 from kamchatka_tui.setup.instructions import RuleFile, imports_in
 from kamchatka_tui.setup.places import Places
 from kamchatka_tui.setup.tool_names import our_arguments, our_rules, their_uses
 from kamchatka_tui.setup.trust import scripts_in
+from kamchatka_tui.workspace.capture import Captured
 from tests.support.setup import write
 
 FILE = Path("file")
@@ -96,6 +96,13 @@ def test_imports_are_not_looked_for_in_code_or_addresses():
 )
 def test_a_rules_paths(name, fits):
     assert RuleFile(FILE, Path("/p"), ("src/**/*.{ts,tsx}",)).covers(Path("/p", name)) is fits
+
+
+@pytest.mark.parametrize(
+    ("glob", "fits"), [("*.{ts}", True), ("[z-a].ts", False), ("{a,b}" * 40, False)]
+)
+def test_a_rules_odd_paths(glob, fits):
+    assert RuleFile(FILE, Path("/p"), (glob,)).covers(Path("/p/b.ts")) is fits
 
 
 @pytest.mark.parametrize(
@@ -185,11 +192,11 @@ ALLOW = '{"hookSpecificOutput": {"permissionDecision": "allow"}}'
 )
 def test_what_a_hook_means(event, ending, meaning):
     hook = Hook(FILE, event, "", "true")
-    assert reply_of(hook, Ending(*ending)) == HookReply(hook, **meaning)
+    assert reply_of(hook, Captured(*ending)) == HookReply(hook, **meaning)
 
 
 def test_what_a_hook_adds_is_capped():
-    reply = reply_of(Hook(FILE, "SessionStart", "", "true"), Ending(0, "x" * 10_500))
+    reply = reply_of(Hook(FILE, "SessionStart", "", "true"), Captured(0, "x" * 10_500))
     assert reply.context == "x" * 10_000 + "\n[500 more characters]"
 
 

@@ -190,8 +190,10 @@ async def test_a_likely_secret_is_open_while_git_holds_its_very_text(
 
 
 @bubblewrap_only
-async def test_the_model_is_told_what_a_commit_leaves_out(confined, branches, project, git):
+async def test_the_model_is_told_what_a_commit_leaves_out(confined, branches, project, user_home):
     branches(".env.test")
+    put(user_home, {".config/git/ignore": "mine.key\n"})
+    put(project, {"mine.key": "x", ".ignore": "new.key\n"})
     put(project, {".env.test": "edited\n", "new.key": "x", ".env": "x", ".gitignore": ".env\n"})
     os.utime(project / ".git/index", (2**31, 2**31))  # Spares the wait for its second to end.
     rig = await confined(interactive=True)

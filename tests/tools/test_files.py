@@ -9,6 +9,7 @@ import threading
 import pytest
 
 from kamchatka_tui.tools.diffs import unified_diff
+from kamchatka_tui.workspace.listing import files_under
 from tests.support.rig import YES
 from tests.support.server import call
 
@@ -137,6 +138,28 @@ async def test_search_respects_ignore_files_and_keeps_out_of_secrets(
     ]
     assert ("src/a.py" in by_glob, "b.txt" in by_glob) == (True, False)
     assert "pattern" in bad
+
+
+@pytest.mark.parametrize(
+    "lines",
+    ["*\n!*/\n!*.py", "*.txt\n!src/", "src/**\n!src/a.py", "[z-a]\n*.txt", "*.txt  \r\n!/b.txt"],
+)
+def test_the_same_files_are_listed_with_and_without_ripgrep(project, git, monkeypatch, lines):
+    git("init")
+    (project / "src/deep").mkdir(parents=True)
+    (project / ".gitignore").write_text(lines)
+    for name in ("b.txt", "src/a.py", "src/b.txt", "src/deep/c.py", "src/deep/d.txt"):
+        (project / name).touch()
+    by_git = sorted(git("ls-files", "--others", "--exclude-standard").split())
+    below = [name.removeprefix("src/") for name in by_git if name.startswith("src/")]
+    for path in (os.environ["PATH"], ""):
+        monkeypatch.setenv("PATH", path)
+        assert (files_under(project, 99), files_under(project / "src", 99)) == (by_git, below)
+
+
+@pytest.mark.parametrize("glob", ["[z-a].py", "{a,b}" * 40])
+async def test_a_glob_that_cannot_be_used_is_refused(rig, glob):
+    assert "is not a glob" in await rig.call(call("search", glob=glob))
 
 
 async def test_a_file_that_changes_while_its_edit_is_asked_about_is_not_overwritten(start, project):

@@ -5,7 +5,7 @@ import stat
 import time
 from typing import NamedTuple, Self
 
-from kamchatka_tui.workspace.files import CLOCK_TICK_NS
+from kamchatka_tui.workspace.files import CLOCK_TICK_NS, read_file
 
 
 class Stamp(NamedTuple):
@@ -22,20 +22,6 @@ class Stamp(NamedTuple):
         """The stamp of a file that is about to be read."""
         settled = time.time_ns() - info.st_ctime_ns > CLOCK_TICK_NS
         return cls(info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns, settled)
-
-
-def read_file(path: str, limit: int, *, follow: bool = False) -> bytes:
-    """A file's bytes, up to a limit. A pipe or a device in its place reads as empty."""
-    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | (0 if follow else os.O_NOFOLLOW))
-    try:
-        info = os.fstat(descriptor)
-        left, parts = min(info.st_size, limit) if stat.S_ISREG(info.st_mode) else 0, []
-        while left and (part := os.read(descriptor, left)):
-            parts.append(part)
-            left -= len(part)
-        return b"".join(parts)
-    finally:
-        os.close(descriptor)
 
 
 def contents(path: str, info: os.stat_result) -> bytes:

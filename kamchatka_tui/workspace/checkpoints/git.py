@@ -61,17 +61,6 @@ class Git:
             yield process
 
 
-def personal_ignore_file() -> str:
-    """The ignore file that the user's git applies to every repository."""
-    command = [_program(), "config", "--global", "--includes", "--path", "core.excludesFile"]
-    with explained("run git"):
-        done = subprocess.run(
-            command, cwd="/", stdin=subprocess.DEVNULL, capture_output=True, check=False
-        )
-    config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-    return os.fsdecode(done.stdout).strip() or str(config / "git" / "ignore")
-
-
 def _program() -> str:
     if program := shutil.which("git"):
         return program

@@ -15,8 +15,8 @@ from kamchatka_tui.workspace.checkpoints.entries import (
     Reason,
     write_listing,
 )
-from kamchatka_tui.workspace.checkpoints.ignore_rules import IgnoreRules
 from kamchatka_tui.workspace.checkpoints.objects import ObjectWriter
+from kamchatka_tui.workspace.ignores import Ignores
 from kamchatka_tui.workspace.watcher import Watcher
 
 # These are watched for the sake of info/exclude.
@@ -35,7 +35,7 @@ class KnownFolder:
     entries: dict[str, Entry | None] = field(default_factory=dict)
     stamps: dict[str, Stamp] = field(default_factory=dict)
     identity: tuple[int, int] | None = None
-    rules: IgnoreRules | None = None
+    rules: Ignores | None = None
     ignored: dict[str, bool] = field(default_factory=dict)
     metadata: str | None = None
 

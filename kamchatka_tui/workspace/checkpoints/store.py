@@ -18,6 +18,7 @@ from kamchatka_tui.workspace.checkpoints.reading import reading
 from kamchatka_tui.workspace.checkpoints.restoring import FileResult, Restored, Restorer
 from kamchatka_tui.workspace.checkpoints.survey import CheckpointLimits, Surveyor
 from kamchatka_tui.workspace.files import Workspace
+from kamchatka_tui.workspace.ignores import with_slash
 from kamchatka_tui.workspace.watcher import Watcher
 
 MAX_DIFF_CHARACTERS = 2_000_000
@@ -42,7 +43,7 @@ class Checkpoints:
     ) -> None:
         self.progress: int | None = None
         self._workspace = workspace
-        self._root = f"{workspace.root}".rstrip("/") + "/"
+        self._root = with_slash(workspace.root)
         self._limits = limits or CheckpointLimits()
         self._git = Git(git_dir)
         self._objects = ObjectWriter(self._git)

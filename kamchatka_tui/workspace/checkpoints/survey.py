@@ -9,8 +9,6 @@ from typing import NamedTuple
 
 from kamchatka_tui.workspace.checkpoints.disk import Stamp, contents
 from kamchatka_tui.workspace.checkpoints.entries import Entry, File, LeftOut, Reason
-from kamchatka_tui.workspace.checkpoints.git import personal_ignore_file
-from kamchatka_tui.workspace.checkpoints.ignore_rules import IgnoreRules
 from kamchatka_tui.workspace.checkpoints.known import (
     REPOSITORY_FOLDERS,
     KnownFolder,
@@ -20,7 +18,9 @@ from kamchatka_tui.workspace.checkpoints.known import (
 from kamchatka_tui.workspace.checkpoints.objects import ObjectWriter
 from kamchatka_tui.workspace.controls import is_placeholder
 from kamchatka_tui.workspace.files import MAX_FILE_BYTES
+from kamchatka_tui.workspace.ignores import Ignores
 from kamchatka_tui.workspace.logs import is_log, is_part_of_log
+from kamchatka_tui.workspace.repository import personal_ignore_file
 from kamchatka_tui.workspace.watcher import Watcher
 
 _CAN_BE_INCLUDED = (Reason.IGNORED, Reason.OVER_LIMIT, Reason.TOO_LARGE)
@@ -58,7 +58,7 @@ class Surveyor:
         self._limits = limits
         self._tick = tick
         self._personal_file = personal_ignore_file()
-        self._inherited = IgnoreRules()
+        self._inherited = Ignores()
         self._excluded: set[str] = set()
         self._included: dict[str, set[str]] = {}
         self._queue: list[tuple[int, str]] = []
@@ -91,7 +91,7 @@ class Surveyor:
             not self._queue
             and self._watcher.is_quiet()
             and _identity(root) == self._tree.folders[root].identity
-            and IgnoreRules.above(root, self._personal_file) == self._inherited
+            and self._read_inherited() == self._inherited
         )
 
     def survey(self, *, scan: bool) -> None:
@@ -103,7 +103,7 @@ class Surveyor:
                 self._enqueue(f"{tree.root[:-1]}{owner}/", [".git"])
             else:
                 self._enqueue(path, names)
-        inherited = IgnoreRules.above(tree.root, self._personal_file)
+        inherited = self._read_inherited()
         if inherited != self._inherited or _identity(tree.root) != tree.folders[tree.root].identity:
             self._inherited = inherited
             self._enqueue(tree.root, None)
@@ -161,6 +161,11 @@ class Surveyor:
         for name in sorted(names, key=lambda name: (not folder.holds(name), name)):
             self._tick()
             self._look(folder, name, named=name in named, deep=deep)
+
+    def _read_inherited(self) -> Ignores:
+        """A workspace that the repository above it ignores stands by itself."""
+        alone = Ignores.as_git(self._tree.root, self._personal_file)
+        return alone.inherited_by(self._tree.root) or alone
 
     def _read_rules(self, folder: KnownFolder) -> bool:
         """Read the folder's ignore files, and say whether its rules have changed."""
