@@ -1,6 +1,7 @@
 """Instruction files and the list of skills, as pinned items that follow their files."""
 
 import asyncio
+import os
 from collections.abc import Collection, Iterable, Iterator
 from itertools import takewhile
 from pathlib import Path
@@ -13,12 +14,11 @@ from kamchatka_tui.context.events import Noticed
 from kamchatka_tui.context.handover import is_instruction
 from kamchatka_tui.context.items import Actor, Entry, Item, Kind, Origin, State
 from kamchatka_tui.setup.instructions import Instruction, files_in, rule_files
-from kamchatka_tui.setup.places import is_file, real
 from kamchatka_tui.setup.prompts import PromptFile, find_plain_skills
 from kamchatka_tui.setup.reader import Note
 from kamchatka_tui.setup.state import Scope, Setup, Survey
 from kamchatka_tui.tools.permissions import Verdict
-from kamchatka_tui.workspace.files import descent
+from kamchatka_tui.workspace.files import descent, real_path
 
 MOST_SKILLS = 100
 
@@ -58,10 +58,10 @@ def follow_skills(thread: Thread, prompts: Iterable[PromptFile]) -> None:
 def revise_changed(thread: Thread) -> None:
     """In a session that is resumed, give each instruction file the text that it has now."""
     setup, workspace = thread.project.setup, thread.project.workspace
-    opening = {real(path): path for path in setup.opening_files([])}
+    opening = {real_path(path): path for path in setup.opening_files([])}
     for item in [item for item in thread.session.context if is_instruction(item) and item.path]:
         path = workspace.root / (item.path or "")
-        if not is_file(path) and item.state.is_sent_whole:
+        if not os.path.isfile(path) and item.state.is_sent_whole:
             thread.notice("info", f"{item.label} is gone. /drop {item.id} stops sending its text.")
         elif setup.scope is Scope.WHOLE or path in opening:
             for instruction in setup.read_instructions([opening.get(path, path)], []):
@@ -75,7 +75,7 @@ async def add_guidance_for(thread: Thread, name: str) -> None:
         return
     notes: list[Note] = []
     paths = await asyncio.to_thread(_files_for, setup, workspace.root / name)
-    new = [path for path in paths if not _item_called(thread, workspace.name(real(path)))]
+    new = [path for path in paths if not _item_called(thread, workspace.name(real_path(path)))]
     if requests := setup.outside_requests(new):
         await ask_for_trust(thread, requests)
     for instruction in setup.read_instructions(new, notes):

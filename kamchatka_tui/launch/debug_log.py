@@ -92,7 +92,7 @@ def log_project(project: Project, settings: Settings) -> None:
 
 def _open_privately(path: str, flags: int) -> int:
     descriptor = os.open(path, flags, 0o600)
-    if os.path.isfile(descriptor):  # noqa: PTH113
+    if os.path.isfile(descriptor):
         os.fchmod(descriptor, 0o600)
     return descriptor
 

@@ -14,7 +14,7 @@ from kamchatka_tui.launch.mcp_tokens import McpTokens
 from kamchatka_tui.launch.settings import Settings
 from kamchatka_tui.session.opening import SessionOpener
 from kamchatka_tui.setup.controls import setup_controls
-from kamchatka_tui.setup.places import Places, real
+from kamchatka_tui.setup.places import Places
 from kamchatka_tui.setup.reader import Note, Reader
 from kamchatka_tui.setup.settings import FoundSettings, read_settings
 from kamchatka_tui.setup.state import Scope, Setup
@@ -30,7 +30,7 @@ from kamchatka_tui.tools.mcp.server import Surroundings
 from kamchatka_tui.tools.permissions import Mode, Rules
 from kamchatka_tui.tools.rules import Rule
 from kamchatka_tui.workspace.checkpoints import Checkpoints
-from kamchatka_tui.workspace.files import Workspace
+from kamchatka_tui.workspace.files import Workspace, real_path
 from kamchatka_tui.workspace.sandbox import Sandbox, SandboxOptions
 from kamchatka_tui.workspace.shell import Shell
 
@@ -131,7 +131,7 @@ def _rules(settings: Settings, user_state: UserState, setup: Setup, *, interacti
         deny=tuple(dict.fromkeys(deny)),
         ask=setup.settings.rules_that("ask") if whole else (),
         trust_unconfined=not settings.sandbox.enabled,
-        readable=tuple(map(real, skills if whole else skills[:1])),
+        readable=tuple(map(real_path, skills if whole else skills[:1])),
         interactive=interactive,
         hide_secrets=settings.sandbox.hide_secrets,
     )

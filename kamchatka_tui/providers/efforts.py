@@ -5,9 +5,12 @@ from collections.abc import Sequence
 
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
+OPENAI_CANNOT_REASON = r"gpt-[34]|chatgpt-|gpt-.*-chat"
+GOOGLE_CANNOT_REASON = r"gemini-(1|2\.0)|gemma-[123]"
+
 # By the start of a model's name. The first match counts.
 _LEVELS = {
-    r"gpt-[34]|chatgpt-|gpt-.*-chat": "",
+    OPENAI_CANNOT_REASON: "",
     r"gpt-oss|o\d\b": "low medium high",
     r"gpt-5-pro": "high",
     r"gpt-5\.\d-pro": "medium high xhigh",
@@ -18,7 +21,7 @@ _LEVELS = {
     r"gpt-(5\.6|6)": "low medium high xhigh max",
     r"claude-[a-z]+-4[-.]6": "none low medium high max",
     r"claude-[a-z]+-(4[-.][78]|5)": "none low medium high xhigh max",
-    r"gemini-(1|2\.0)|gemma-[123]": "",
+    GOOGLE_CANNOT_REASON: "",
     r"gemini-2\.5-pro": "minimal low medium high xhigh max",
     r"gemini-(3(\.[1-6])?-)?flash": "minimal low medium high",
     r"gemini-4-(hydrogen|neon)": "low medium high xhigh",

@@ -6,10 +6,11 @@ from typing import NamedTuple, get_args
 
 from kamchatka_tui.errors import WorkspaceError
 from kamchatka_tui.setup.front_matter import parse_document
-from kamchatka_tui.setup.places import markdown_under, real
+from kamchatka_tui.setup.places import markdown_under
 from kamchatka_tui.setup.reader import Note, Reader
 from kamchatka_tui.setup.tool_names import our_tools
 from kamchatka_tui.tool_table import AgentName
+from kamchatka_tui.workspace.files import real_path
 
 MOST_DESCRIPTION_CHARACTERS = 400
 
@@ -73,7 +74,7 @@ def find_agents(reader: Reader, notes: list[Note]) -> dict[str, AgentFile]:
                 notes.append(Note(path, f"Not used: {agent.name} is a built-in agent."))
             elif (winner := found.setdefault(agent.name, agent)) is agent:
                 notes += (Note(path, text) for text in agent.notes)
-            elif real(winner.path) != real(path):
+            elif real_path(winner.path) != real_path(path):
                 notes.append(Note(path, f"Not used: {agent.name} is {places.name(winner.path)}."))
     return dict(sorted(found.items()))
 

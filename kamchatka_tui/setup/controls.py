@@ -2,10 +2,11 @@
 
 import shlex
 
-from kamchatka_tui.setup.places import Places, real
+from kamchatka_tui.setup.places import Places
 from kamchatka_tui.setup.prompts import PROJECT_SKILLS
 from kamchatka_tui.setup.settings import PROJECT_FILES, FoundSettings
 from kamchatka_tui.setup.trust import scripts_in
+from kamchatka_tui.workspace.files import real_path
 from kamchatka_tui.workspace.repository import Controls, Filler
 
 _FOLDERS = (".claude/commands", ".claude/hooks", ".pi/prompts", *PROJECT_SKILLS)
@@ -17,5 +18,5 @@ def setup_controls(places: Places, settings: FoundSettings) -> Controls:
     commands = (*(hook.line for hook in settings.hooks), *servers)
     files = [places.root / name for name in PROJECT_FILES]
     files += (script for command in commands for script in scripts_in(command, places))
-    folders = {real(places.root / name): Filler.FOLDER for name in _FOLDERS}
-    return folders | dict.fromkeys(map(real, files), Filler.SOCKET)
+    folders = {real_path(places.root / name): Filler.FOLDER for name in _FOLDERS}
+    return folders | dict.fromkeys(map(real_path, files), Filler.SOCKET)

@@ -1,9 +1,10 @@
 """Filling in a command's text: its arguments, and the shell commands inside it."""
 
 import re
-import shlex
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
+
+from kamchatka_tui.tools.syntax import split_words
 
 _INLINE = re.compile(
     r"^```![ \t]*\n(.*?)\n```[ \t]*$|(?<!\S)!`([^`\n]+)`", re.DOTALL | re.MULTILINE
@@ -30,7 +31,7 @@ def expand_claude(
     body: str, typed: str, names: Sequence[str], variables: Mapping[str, str]
 ) -> list[Part]:
     """`$0` is the first argument. The text is split first, so no argument can add a command."""
-    words, used = _words(typed), False
+    words, used = split_words(typed), False
     named = dict.fromkeys(names, "") | dict(zip(names, words, strict=False)) | {"ARGUMENTS": typed}
 
     def value(found: re.Match[str]) -> str:
@@ -51,7 +52,7 @@ def expand_claude(
 
 def expand_pi(body: str, typed: str) -> list[Part]:
     """`$1` is the first argument, and one that was not given is empty."""
-    words = _words(typed)
+    words = split_words(typed)
 
     def value(found: re.Match[str]) -> str:
         index, start, length = found[1] or found[2], found[4], found[5]
@@ -71,10 +72,3 @@ def _parts(body: str) -> list[Part]:
         parts += [Part(body[start : found.start()]), Part(command, is_command=bool(command))]
         start = found.end()
     return [*parts, Part(body[start:])]
-
-
-def _words(typed: str) -> list[str]:
-    try:
-        return shlex.split(typed)
-    except ValueError:  # An apostrophe in a sentence.
-        return typed.split()

@@ -9,9 +9,10 @@ from typing import NamedTuple
 from kamchatka_tui.context.items import FileRead
 from kamchatka_tui.errors import WorkspaceError
 from kamchatka_tui.setup.front_matter import Document, parse_document
-from kamchatka_tui.setup.places import Places, is_file, markdown_under, real
+from kamchatka_tui.setup.places import Places, markdown_under
 from kamchatka_tui.setup.reader import Note, Reader
 from kamchatka_tui.setup.trust import Request
+from kamchatka_tui.workspace.files import real_path
 from kamchatka_tui.workspace.ignores import glob_matcher
 
 MOST_HOPS = 4
@@ -100,7 +101,7 @@ def read_instruction(
 ) -> Instruction:
     """A file with its imports, each once. One from outside the project has to be allowed."""
     places, (text, read) = reader.places, reader.read(path)
-    texts, requests = {real(path): text}, []
+    texts, requests = {real_path(path): text}, []
 
     def follow(importer: Path, hops: int) -> None:
         for target in _targets(importer, texts[importer], notes):
@@ -121,7 +122,7 @@ def read_instruction(
             else:
                 follow(target, hops + 1)
 
-    follow(real(path), 1)
+    follow(real_path(path), 1)
     imports = tuple(texts)[1:]
     text += "".join(f"\n\nImported from {places.name(one)}:\n\n{texts[one]}" for one in imports)
     return Instruction(path, text, read, imports, tuple(dict.fromkeys(requests)))
@@ -131,17 +132,17 @@ def _targets(importer: Path, text: str, notes: list[Note]) -> Iterator[Path]:
     """An `@` also opens the names of people and packages, so only a missing .md is noted."""
     for name in imports_in(text):
         bare = name.rstrip(".,;:!?)*")
-        paths = (importer.parent / os.path.expanduser(one) for one in (name, bare))  # noqa: PTH111
-        if "\0" not in name and (path := next(filter(is_file, paths), None)):
-            yield real(path)
+        paths = (importer.parent / os.path.expanduser(one) for one in (name, bare))
+        if "\0" not in name and (path := next(filter(os.path.isfile, paths), None)):
+            yield real_path(path)
         elif bare.endswith(".md"):
             notes.append(Note(importer, f"It imports {bare}, which is not there."))
 
 
 def _first(paths: Iterable[Path], notes: list[Note]) -> list[Path]:
-    found = list(filter(is_file, paths))
+    found = list(filter(os.path.isfile, paths))
     for path in found[1:]:
-        if real(path) != real(found[0]):
+        if real_path(path) != real_path(found[0]):
             name = "/".join(found[0].parts[-2:])
             notes.append(Note(path, f"Not read, since {name} comes before it."))
     return found[:1]

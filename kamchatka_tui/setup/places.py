@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from kamchatka_tui.workspace.files import descent, repository_root
+from kamchatka_tui.workspace.files import descent, real_path, repository_root
 
 _DEEPEST = 5
 
@@ -24,7 +24,7 @@ class Places(NamedTuple):
     @classmethod
     def find(cls, root: Path, config: Path) -> Self:
         """The places for a workspace. Each agent's own variable moves its folder."""
-        home = real(Path(os.path.expanduser("~")))  # noqa: PTH111 (Path's raises with no home)
+        home = real_path(Path(os.path.expanduser("~")))
         return cls(
             root,
             repository_root(root) or root,
@@ -64,16 +64,6 @@ class Places(NamedTuple):
         if path.is_relative_to(self.home):
             return f"~/{path.relative_to(self.home).as_posix()}"
         return str(path)
-
-
-def real(path: Path) -> Path:
-    """A path with its links followed. Unlike `Path.resolve`, this accepts a loop of them."""
-    return Path(os.path.realpath(path))
-
-
-def is_file(path: Path) -> bool:
-    """Unlike `Path.is_file`, this never raises."""
-    return os.path.isfile(path)  # noqa: PTH113
 
 
 def children(folder: Path) -> list[Path]:

@@ -1,5 +1,6 @@
 """Commands, skills and pi's prompts. Each is a text that `/name` sends."""
 
+import os
 from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import Path
@@ -7,10 +8,11 @@ from typing import Literal, NamedTuple
 
 from kamchatka_tui.setup.expansion import inline_commands
 from kamchatka_tui.setup.front_matter import parse_document
-from kamchatka_tui.setup.places import Places, children, is_file, markdown_under, real
+from kamchatka_tui.setup.places import Places, children, markdown_under
 from kamchatka_tui.setup.reader import Note, Reader
 from kamchatka_tui.setup.tool_names import all_our_rules
 from kamchatka_tui.tools.rules import Rule
+from kamchatka_tui.workspace.files import real_path
 
 PromptKind = Literal["skill", "command", "prompt"]
 
@@ -94,7 +96,7 @@ def _plain_folders(places: Places) -> list[Path]:
 def _skills(folders: Collection[Path]) -> Iterator[tuple[str, Path, PromptKind]]:
     for folder in folders:
         for skill in children(folder):
-            if is_file(path := skill / "SKILL.md"):
+            if os.path.isfile(path := skill / "SKILL.md"):
                 yield skill.name, path, "skill"
 
 
@@ -111,7 +113,7 @@ def _read(
     for given, path, kind in files:
         name = "-".join(given.split())
         if winner := found.get(name.lower()):
-            if real(winner.path) != real(path):
+            if real_path(winner.path) != real_path(path):
                 notes.append(Note(path, f"Not used: /{name} is {reader.places.name(winner.path)}."))
         elif prompt := reader.parsed(path, partial(parse_prompt, name, path, kind), notes):
             found[name.lower()] = prompt

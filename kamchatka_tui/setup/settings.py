@@ -1,6 +1,7 @@
 """The JSON files of a set-up: hooks, permission rules and MCP servers."""
 
 import json
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,13 +12,13 @@ from pydantic import ValidationError
 from kamchatka_tui.context.content import JsonObject
 from kamchatka_tui.errors import WorkspaceError
 from kamchatka_tui.setup.hooks import Hook, parse_hooks
-from kamchatka_tui.setup.places import Places, is_file, real
+from kamchatka_tui.setup.places import Places
 from kamchatka_tui.setup.reader import Note
 from kamchatka_tui.setup.tool_names import all_our_rules
 from kamchatka_tui.tools.mcp import McpServer
 from kamchatka_tui.tools.rules import Rule
 from kamchatka_tui.validation import problems_in
-from kamchatka_tui.workspace.files import Workspace
+from kamchatka_tui.workspace.files import Workspace, real_path
 from kamchatka_tui.workspace.text import decode_text
 
 _Verb = Literal["allow", "ask", "deny"]
@@ -69,9 +70,11 @@ def read_settings(places: Places, workspace: Workspace) -> FoundSettings:
     """The user's files, and then the workspace's. No model is sent them, so no rule closes them."""
     found, tables = FoundSettings(), {}
     users = (places.claude / "settings.json", places.codex / "hooks.json")
-    paths = filter(is_file, (*users, *(places.root / name for name in PROJECT_FILES)))
+    paths = filter(os.path.isfile, (*users, *(places.root / name for name in PROJECT_FILES)))
     for path in paths:
-        if real(path) in map(real, found.files):  # A link must not make the user's file another's.
+        if real_path(path) in map(
+            real_path, found.files
+        ):  # A link must not make the user's file another's.
             continue
         found.files.append(path)
         try:
@@ -91,7 +94,7 @@ def read_settings(places: Places, workspace: Workspace) -> FoundSettings:
                     found.notes.append(part)
     _turn_off(found, tables, places)
     for path in places.in_project(*PROJECT_FILES)[len(PROJECT_FILES) :]:
-        if is_file(path) and path not in found.files:
+        if os.path.isfile(path) and path not in found.files:
             found.notes.append(Note(path, "Not read: it applies when you start in its project."))
     return found
 

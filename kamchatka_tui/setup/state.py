@@ -13,13 +13,13 @@ from kamchatka_tui.setup import instructions
 from kamchatka_tui.setup.agents import AgentFile, find_agents
 from kamchatka_tui.setup.hooks import Hook
 from kamchatka_tui.setup.instructions import Instruction, RuleFile
-from kamchatka_tui.setup.places import real
 from kamchatka_tui.setup.prompts import PromptFile, find_prompts
 from kamchatka_tui.setup.reader import Note, Reader
 from kamchatka_tui.setup.settings import FoundRule, FoundServer, FoundSettings
 from kamchatka_tui.setup.trust import Request, Trust, script_digests
 from kamchatka_tui.setup.unread import unread_files
 from kamchatka_tui.tools.rules import Rule
+from kamchatka_tui.workspace.files import real_path
 
 _File = TypeVar("_File", PromptFile, AgentFile)
 
@@ -107,8 +107,10 @@ class Setup:
         """These files with their imports. One that an earlier file has brought in is left out."""
         found: list[Instruction] = []
         for path in paths:
-            imported = self.scope is Scope.WHOLE and any(real(path) in one.imports for one in found)
-            if imported or any(real(path) == real(one.path) for one in found):
+            imported = self.scope is Scope.WHOLE and any(
+                real_path(path) in one.imports for one in found
+            )
+            if imported or any(real_path(path) == real_path(one.path) for one in found):
                 continue
             # A script's item numbers must not depend on where its AGENTS.md is kept.
             if self.scope is Scope.WHOLE and not self._may_follow(path, notes):
@@ -131,7 +133,7 @@ class Setup:
         paths = [*self._all_opening_files(notes), *(rule.path for rule in rules if not rule.globs)]
         files = self.read_instructions(paths, notes)
         imported = {path for file in files for path in file.imports}
-        notes = [note for note in notes if note.is_fault or real(note.path) not in imported]
+        notes = [note for note in notes if note.is_fault or real_path(note.path) not in imported]
         prompts, agents = find_prompts(self.reader, notes), find_agents(self.reader, notes)
         settings = self.settings
         outside = self.outside_requests([*paths, *(rule.path for rule in rules if rule.globs)])
@@ -204,7 +206,7 @@ class Setup:
         return instructions.read_instruction(self.reader, path, allows, notes)
 
     def _link_request(self, path: Path) -> Request | None:
-        target = real(path)
+        target = real_path(path)
         return None if target == path else instructions.outside_request(self.places, path, target)
 
     def _may_follow(self, path: Path, notes: list[Note]) -> bool:

@@ -128,4 +128,4 @@ def _our_arguments(use: ToolUse) -> dict[str, Any]:
 
 
 def _absolute(path: str, root: Path) -> str:
-    return os.path.normpath(root / os.path.expanduser(path))  # noqa: PTH111 (accepts `~draft`)
+    return os.path.normpath(root / os.path.expanduser(path))

@@ -11,10 +11,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from kamchatka_tui.setup.places import Places, is_file, real
+from kamchatka_tui.setup.places import Places
 from kamchatka_tui.store.json_file import JsonFile
 from kamchatka_tui.store.user_state import Grants
-from kamchatka_tui.workspace.files import Workspace
+from kamchatka_tui.workspace.files import Workspace, real_path
 
 _PROJECT_FOLDER = re.compile(
     r"\$\{?(?:CLAUDE_PROJECT_DIR|PWD)(?::-[^}]*)?\}?|\$\(git rev-parse --show-toplevel\)|\$\(pwd\)"
@@ -86,9 +86,9 @@ def scripts_in(command: str, places: Places) -> list[Path]:
         is_run = is_given or _SCRIPT.search(word)
         paths = [folder / word for folder in folders]
         if is_given and not word.startswith("/"):
-            paths += (top / one for top in folders for one in sorted(glob.glob(word, root_dir=top)))  # noqa: PTH207
-        for path in map(real, paths):
-            inside = path.is_relative_to(places.top) and is_file(path)
+            paths += (top / one for top in folders for one in sorted(glob.glob(word, root_dir=top)))
+        for path in map(real_path, paths):
+            inside = path.is_relative_to(places.top) and os.path.isfile(path)
             if inside and (is_run or os.access(path, os.X_OK)):
                 found[path] = None
     return list(found)

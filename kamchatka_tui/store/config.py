@@ -46,7 +46,7 @@ def update_config(path: Path, changes: Mapping[str, str | None]) -> None:
             document[key] = value
     with explained(f"write {path}", StoreError):
         make_private(path.parent)
-        write_atomically(path.resolve(), document.as_string().encode())
+        write_atomically(path, document.as_string().encode())
 
 
 def _text(path: Path) -> str:

@@ -80,8 +80,8 @@ class Sessions:
 
         `others` finds other agents' logs by id, and is asked only if none of ours matches.
         """
-        file = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's raises for an unknown user)
-        if ("/" in name or name.endswith(".jsonl")) and os.path.isfile(file):  # noqa: PTH113
+        file = Path(os.path.expanduser(name))
+        if ("/" in name or name.endswith(".jsonl")) and os.path.isfile(file):
             return file.resolve()
         ours = [path for path in self.paths() if name in path.stem]
         paths = [path for path in ours if path.stem == name] or ours or others(name)

@@ -17,6 +17,7 @@ from kamchatka_tui.tools.rules import Rule
 from kamchatka_tui.tools.staged import in_index, unseen_by_git
 from kamchatka_tui.workspace.confinement import Access, holder
 from kamchatka_tui.workspace.controls import PROJECT_FILE
+from kamchatka_tui.workspace.files import real_path
 from kamchatka_tui.workspace.git_index import Entry
 from kamchatka_tui.workspace.inventory import MAX_FOLDERS, InventoryResult
 from kamchatka_tui.workspace.logs import is_log, outputs_of
@@ -68,8 +69,8 @@ def closed_files(gate: FileGate, command: str, *, read_only: bool, hide_secrets:
         )
 
     def with_all_names(paths: list[str] | list[Path]) -> set[Path]:
-        real = {Path(os.path.realpath(path)) for path in paths}
-        existing = {path for path in real if os.path.isfile(path) or os.path.isdir(path)}  # noqa: PTH112, PTH113
+        real = set(map(real_path, paths))
+        existing = {path for path in real if os.path.isfile(path) or os.path.isdir(path)}
         return existing.union(*map(sandbox.inventory.hard_links, existing))
 
     logs = [*map(Path, found.logs), *(log for log in sandbox.logs if is_log(log, known=True))]
@@ -129,12 +130,11 @@ class _Denied:
 
 def _named(rule: Rule, root: Path) -> list[str]:
     """What a pattern names where the inventory does not look: outside, and in `.git`."""
-    pattern = os.path.expanduser(rule.pattern)  # noqa: PTH111 (Path's raises for an unknown user)
+    pattern = os.path.expanduser(rule.pattern)
     if rule.is_absolute and pattern.endswith(("/*", "/**")):
         pattern = pattern.rpartition("/")[0] or "/"
     forms = {pattern, pattern.replace("**/", "")}
-    # Path.glob takes no absolute pattern.
-    names = (glob.glob(form, root_dir=root, include_hidden=True) for form in forms)  # noqa: PTH207
+    names = (glob.glob(form, root_dir=root, include_hidden=True) for form in forms)
     return [str(root / name) for some in names for name in some]
 
 
@@ -146,14 +146,14 @@ def _secrets(gate: FileGate, found: InventoryResult, read_only: bool) -> Iterato
     allowed = [rule for rule in gate.rules().allow if rule.is_for("read") and rule.names_secret]
     named = [gate.workspace.resolve(rule.pattern) for rule in allowed]
     # A link called `.env` may lead to a virtual environment.
-    files = [path for path in map(Path, found.secrets) if os.path.isfile(path)]  # noqa: PTH113
+    files = [path for path in map(Path, found.secrets) if os.path.isfile(path)]
     files = [path for path in files if not holds_only_certificates(path)]
     entries = {} if read_only else in_index(gate, found, files)
     waiting = [path for path in files if not entries.get(path, Entry()).holds_text_of(path)]
     waiting += home_credentials()
     while waiting:
         path = waiting.pop()
-        real = Path(os.path.realpath(path))
+        real = real_path(path)
         if allowed and gate.may_read(path).verdict is Verdict.ALLOW:
             continue
         if any(real in inner.parents for inner in named):

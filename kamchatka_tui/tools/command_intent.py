@@ -77,8 +77,7 @@ def _may_fit_writable(gate: FileGate, rule: Rule) -> bool:
 
 def _names_secret(gate: FileGate, command: str) -> bool:
     return any(
-        os.path.isfile(gate.workspace.resolve(word))  # noqa: PTH113 (no word makes it raise)
-        for word in filter(is_secret, _words(command))
+        os.path.isfile(gate.workspace.resolve(word)) for word in filter(is_secret, _words(command))
     )
 
 

@@ -58,8 +58,8 @@ class FileGate(NamedTuple):
         name = workspace.name(path)
         ours = workspace.contains(path) or self.sandbox.owns(path)
         outside = not ours or self.sandbox.hides(path)
-        written = Path(os.path.normpath(workspace.root / os.path.expanduser(given)))  # noqa: PTH111
-        links = self.sandbox.inventory.hard_links(path) if os.path.isfile(path) else ()  # noqa: PTH113
+        written = Path(os.path.normpath(workspace.root / os.path.expanduser(given)))
+        links = self.sandbox.inventory.hard_links(path) if os.path.isfile(path) else ()
         aliases = tuple(Alias(workspace.name(one), one) for one in (written, *links) if one != path)
         secret = is_secret(name) or any(is_secret(alias.name) for alias in aliases)
         # A virtual environment is often called `.env`.

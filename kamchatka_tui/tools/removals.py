@@ -10,6 +10,7 @@ from kamchatka_tui.errors import WorkspaceError
 from kamchatka_tui.tools import syntax
 from kamchatka_tui.tools.gate import FileGate
 from kamchatka_tui.workspace.confinement import holder
+from kamchatka_tui.workspace.files import real_path
 
 _RECURSIVE = re.compile(r"-[a-zA-Z]*[rR].*|--recursive")
 
@@ -46,7 +47,6 @@ def refuse_partial_removal(gate: FileGate, removed: list[Path], closed: dict[Pat
 
 def _folders(patterns: list[str], here: Path) -> Iterator[Path]:
     for pattern in patterns:
-        # Path.glob takes no absolute pattern.
-        for name in glob.glob(pattern, root_dir=here) if "\0" not in pattern else ():  # noqa: PTH207
+        for name in glob.glob(pattern, root_dir=here) if "\0" not in pattern else ():
             if (here / name).is_dir() and not (here / name).is_symlink():
-                yield Path(os.path.realpath(here / name))
+                yield real_path(here / name)

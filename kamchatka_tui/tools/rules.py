@@ -3,7 +3,6 @@
 import glob
 import os
 import re
-import shlex
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import PurePosixPath
@@ -12,7 +11,7 @@ from typing import NamedTuple, Self
 from kamchatka_tui.errors import UsageError
 from kamchatka_tui.tool_table import TOOLS, tool_info
 from kamchatka_tui.tools.base import Intent
-from kamchatka_tui.tools.syntax import Words
+from kamchatka_tui.tools.syntax import Words, split_words
 from kamchatka_tui.workspace.secrets import is_secret
 
 _RULE = re.compile(r"([\w*-]+)(?:\s*:\s*(\S.*))?", re.DOTALL)
@@ -57,7 +56,7 @@ class Rule(NamedTuple):
 
     def fits(self, path: str) -> bool:
         """Whether the pattern fits this very path."""
-        pattern = os.path.expanduser(self.pattern)  # noqa: PTH111 (Path would drop a slash)
+        pattern = os.path.expanduser(self.pattern)
         name = path if "/" in pattern.rstrip("/") else path.rpartition("/")[2] or path
         return any(fnmatchcase(name, form) for form in _path_forms(pattern))
 
@@ -97,9 +96,5 @@ def checked_rule(text: str) -> Rule:
 @lru_cache(maxsize=1024)
 def _command_forms(pattern: str) -> tuple[str, ...]:
     """The pattern with NUL between its words, and with `*` as its only wildcard."""
-    try:
-        words = shlex.split(pattern)
-    except ValueError:
-        words = pattern.split()
-    form = "*".join(map(glob.escape, "\0".join(words).split("*")))
+    form = "*".join(map(glob.escape, "\0".join(split_words(pattern)).split("*")))
     return form, form.removesuffix("\0*")

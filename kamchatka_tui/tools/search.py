@@ -157,10 +157,9 @@ def _skipped(files: dict[str, str], shown: Callable[[str], str], *, binary_too: 
     notes = []
     for why in ("unreadable", "binary") if binary_too else ("unreadable",):
         if names := [file for file in files if files[file] == why]:
-            listed = ", ".join(map(shown, names[:_MAX_NAMED])) + (
-                ", …" if names[_MAX_NAMED:] else ""
-            )
-            notes.append(f"Skipped {counted(len(names), f'{why} file')}: {listed}")
+            first = ", ".join(map(shown, names[:_MAX_NAMED]))
+            more = ", …" * (len(names) > _MAX_NAMED)
+            notes.append(f"Skipped {counted(len(names), f'{why} file')}: {first}{more}")
     return notes
 
 

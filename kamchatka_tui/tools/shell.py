@@ -8,6 +8,7 @@ from pathlib import Path
 from pydantic import Field
 
 from kamchatka_tui.context.content import JsonObject, Utf8, plain
+from kamchatka_tui.context.phrases import listed
 from kamchatka_tui.errors import ToolError
 from kamchatka_tui.tools.arguments import Arguments, parse_arguments, spec_for
 from kamchatka_tui.tools.base import Intent, PreparedCall, RunningCall, ToolResult
@@ -171,9 +172,7 @@ class ShellTool:
             self._host.notice("warning", text)
 
     def _listed(self, paths: set[Path]) -> str:
-        names = sorted(map(self._gate.workspace.name, paths))
-        more = f" and {len(names) - _MAX_NAMED:,} more" if len(names) > _MAX_NAMED else ""
-        return ", ".join(names[:_MAX_NAMED]) + more
+        return listed(sorted(map(self._gate.workspace.name, paths)), _MAX_NAMED)
 
 
 def _about(job: Job) -> str:

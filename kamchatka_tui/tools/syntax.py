@@ -4,6 +4,7 @@ It errs one way: whatever it does not fully understand is marked opaque, and no 
 """
 
 import re
+import shlex
 from collections.abc import Iterator
 from itertools import dropwhile
 from typing import NamedTuple
@@ -69,6 +70,14 @@ def everything_run(line: str, depth: int = 3) -> Iterator[Words]:
 def runs_other_commands(word: str) -> bool:
     """Whether allowing this first word would allow any command at all."""
     return _program(word) in _WRAPPERS | _SHELLS or bool(_ASSIGNMENT.match(word))
+
+
+def split_words(text: str) -> list[str]:
+    """Words as the shell splits them, or at spaces if a quote is left open, as in "don't"."""
+    try:
+        return shlex.split(text)
+    except ValueError:
+        return text.split()
 
 
 def _program(word: str) -> str:

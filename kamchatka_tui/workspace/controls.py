@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from kamchatka_tui.workspace.files import real_path
 from kamchatka_tui.workspace.repository import Controls, Filler, Repository, personal_controls
 
 PROJECT_FILE = ".kamchatka.toml"
@@ -25,7 +26,7 @@ _TRIES_FOR_A_LOCK = 20
 
 def controls_of(workspace: Path, repositories: Iterable[Repository]) -> Controls:
     """The control files of a workspace and of these repositories."""
-    found = {Path(os.path.realpath(workspace / PROJECT_FILE)): Filler.SOCKET}
+    found = {real_path(workspace / PROJECT_FILE): Filler.SOCKET}
     for controls in [one.controls() for one in repositories] or [personal_controls(workspace)]:
         found |= controls
     return found
@@ -47,7 +48,7 @@ class Placeholders:
         locks.callback(self.clear)
         for wanted, filler in controls.items():
             path = wanted
-            while not os.path.isdir(path.parent):  # noqa: PTH112 (Path's can raise)
+            while not os.path.isdir(path.parent):
                 path = path.parent
             if not os.path.lexists(path) or is_placeholder(path):
                 with suppress(OSError):  # Where we can make nothing, a command cannot either.
@@ -57,7 +58,7 @@ class Placeholders:
                     with self._lock:
                         self._status.add(path)
                     _make(path, filler if path == wanted else Filler.SOCKET)
-            if os.path.exists(path):  # noqa: PTH110
+            if os.path.exists(path):
                 held.append(path)
         return held, locks.close
 

@@ -21,14 +21,13 @@ class Workspace:
     """The folder that the agent works in."""
 
     def __init__(self, root: Path) -> None:
-        self.root = Path(os.path.realpath(root))
+        self.root = real_path(root)
         self._digests: dict[str, tuple[tuple[int, ...], str]] = {}
 
     def resolve(self, path: str) -> Path:
         """The absolute path that a user or a model means, with `~` and links resolved."""
         try:
-            # Unlike Path's methods, these accept a loop of links and a name such as `~draft`.
-            return Path(os.path.realpath(self.root / os.path.expanduser(path)))  # noqa: PTH111
+            return real_path(self.root / os.path.expanduser(path))
         except ValueError:
             raise WorkspaceError(f"{path!r} holds a character that no path can have.") from None
 
@@ -106,6 +105,11 @@ def read_file(path: str, limit: int, *, follow: bool = False) -> bytes:
         return b"".join(parts)
     finally:
         os.close(descriptor)
+
+
+def real_path(path: str | Path) -> Path:
+    """A path with its links followed. Unlike `Path.resolve`, this accepts a loop of them."""
+    return Path(os.path.realpath(path))
 
 
 def as_typed(name: str) -> str:

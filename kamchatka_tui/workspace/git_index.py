@@ -1,6 +1,5 @@
 """What git's index says of a few files, read without obeying the repository's settings."""
 
-import hashlib
 import os
 import re
 import time
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kamchatka_tui.workspace.confinement import holder
-from kamchatka_tui.workspace.repository import Repository, run_git
+from kamchatka_tui.workspace.repository import Repository, object_id, run_git
 
 # An entry of `git ls-files --debug`. The mode and what follows it come only with `--stage`.
 _ENTRY = re.compile(rb"(?s)(?:(\d+) (\w+) \d\t)?([^\0]+)\0.*?mtime: (\d+):.*?size: (\d+).*?\n")
@@ -37,9 +36,7 @@ class Entry(NamedTuple):
         """Whether git has a file's very bytes. Unlike a size and time, that cannot be forged."""
         with suppress(OSError):
             if self.blob and path.is_file() and path.stat().st_size <= _MAX_COMPARED_BYTES:
-                text = path.read_bytes()
-                blob = b"blob %d\0%s" % (len(text), text)
-                return hashlib.sha1(blob, usedforsecurity=False).hexdigest() == self.blob
+                return object_id("blob", path.read_bytes()) == self.blob
         return False
 
 

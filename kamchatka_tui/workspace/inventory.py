@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from kamchatka_tui.workspace.files import descent, repository_root
+from kamchatka_tui.workspace.files import CLOCK_TICK_NS, descent, repository_root
 from kamchatka_tui.workspace.logs import is_log
 from kamchatka_tui.workspace.secrets import is_secret
 from kamchatka_tui.workspace.watcher import Watcher
@@ -21,8 +21,6 @@ _SHARE_OF_WATCHES = 1 / 8
 
 # Installed packages are many, and their certificates and sample keys are no secrets.
 _PACKAGES = frozenset({"node_modules", "site-packages", "dist-packages", "__pycache__"})
-# Two changes within one tick of a file system's clock leave the same time stamp.
-_CLOCK_TICK_NS = 2_000_000_000
 
 Matcher = Callable[[str], bool]
 """A test of an absolute path. Its answers are kept for as long as an equal test is given."""
@@ -112,7 +110,7 @@ class Inventory:
                 for name, inode in folder.inodes.items()
             }
         elif info.st_nlink > 1:
-            if info.st_ctime_ns > self._found_at - _CLOCK_TICK_NS:  # A new link changes that time.
+            if info.st_ctime_ns > self._found_at - CLOCK_TICK_NS:  # A new link changes that time.
                 self.find(self._matcher)
             files = {info.st_ino: str(path)}
         else:
@@ -176,7 +174,7 @@ class Inventory:
         stamp, known = (info.st_ino, info.st_ctime_ns), self._folders.get(path)
         if known and known.stamp == stamp:
             return known
-        settled = time.time_ns() - info.st_ctime_ns > _CLOCK_TICK_NS
+        settled = time.time_ns() - info.st_ctime_ns > CLOCK_TICK_NS
         installed |= len(path) > len(str(self._root)) and path.rpartition("/")[2] in _PACKAGES
         folder = _Folder(stamp if settled else None, installed)
         with suppress(OSError):  # What we may not list, a command may not list either.

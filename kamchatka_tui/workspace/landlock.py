@@ -76,7 +76,7 @@ class Landlock:
         devices = _DEVICES if policy.access.read_only else (*_DEVICES, "shm")
         for folder in (*policy.writable, *(Path("/dev", name) for name in devices)):
             for path in _around(folder, policy.hidden):
-                _allow(rules, path, _USE_FOLDER if os.path.isdir(path) else _USE_FILE)  # noqa: PTH112
+                _allow(rules, path, _USE_FOLDER if os.path.isdir(path) else _USE_FILE)
         repository = Repository.around(policy.workspace)
         if policy.access.read_only and repository:
             # Looking them up settles the index, so that git need not open the closed files.

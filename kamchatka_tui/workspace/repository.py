@@ -1,5 +1,6 @@
 """Where git keeps a repository, and which files there tell it what to run."""
 
+import hashlib
 import os
 import subprocess
 from collections.abc import Iterable, Iterator
@@ -9,7 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from kamchatka_tui.workspace.files import repository_root
+from kamchatka_tui.workspace.files import real_path, repository_root
 
 _GIT_SECONDS = 10
 
@@ -41,7 +42,7 @@ class Repository(NamedTuple):
         if (top := repository_root(folder)) is None:
             return None
         git = top / ".git"
-        store = _pointed_to(git, top, "gitdir:") or _resolved(git)
+        store = _pointed_to(git, top, "gitdir:") or real_path(git)
         return cls(top, store, _pointed_to(store / "commondir", store) or store)
 
     @property
@@ -64,7 +65,7 @@ class Repository(NamedTuple):
         if self.store == git:
             return git.is_dir()
         tops = (value for key, value in _settings(self.store / "config") if key == "core.worktree")
-        return any(_resolved(self.store / top) == self.top for top in tops)
+        return any(real_path(self.store / top) == self.top for top in tops)
 
     def controls(self, *, whole_store: bool = False) -> Controls:
         """Git's hooks and settings for this checkout, in all their places.
@@ -85,7 +86,7 @@ class Repository(NamedTuple):
         found |= {path: Filler.EMPTY_FILE for path in pointers if path.is_file()}
         own = (self.common / "config", self.store / "config.worktree")
         found |= _named_by((*own, *_personal_settings()), self.top)
-        resolved = {_resolved(path): filler for path, filler in found.items()}
+        resolved = {real_path(path): filler for path, filler in found.items()}
         if not whole_store:
             return resolved
         inside = f"{self.store}/"
@@ -125,6 +126,16 @@ def commits_since(folder: Path, since: float) -> list[str]:
     return commits
 
 
+def object_bytes(kind: str, data: bytes) -> bytes:
+    """An object as git stores it, before compression."""
+    return f"{kind} {len(data)}\0".encode() + data
+
+
+def object_id(kind: str, data: bytes) -> str:
+    """The name that git gives an object."""
+    return hashlib.sha1(object_bytes(kind, data), usedforsecurity=False).hexdigest()
+
+
 def run_git(*arguments: str, **variables: str) -> bytes:
     """What git prints when it has no settings, which could name programs. Nothing if it fails."""
     bare = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
@@ -148,17 +159,17 @@ def _named_by(files: Iterable[Path], top: Path) -> Controls:
     waiting = list(files)
     while waiting:
         file = waiting.pop()
-        if (real := _resolved(file)) in found:
+        if (real := real_path(file)) in found:
             continue
         found[real] = Filler.EMPTY_FILE
         for key, value in _settings(file):
-            path = os.path.expanduser(value)  # noqa: PTH111 (Path's raises for an unknown user)
+            path = os.path.expanduser(value)
             if key.startswith(("include.", "includeif.")) and key.endswith(".path"):
                 waiting.append(file.parent / path)
             elif key == "core.hookspath":
-                found |= dict.fromkeys(_hooks(_resolved(top / path), top), Filler.SOCKET)
+                found |= dict.fromkeys(_hooks(real_path(top / path), top), Filler.SOCKET)
             elif key == "core.fsmonitor" and os.path.lexists(top / path):
-                found[_resolved(top / path)] = Filler.SOCKET
+                found[real_path(top / path)] = Filler.SOCKET
     return found
 
 
@@ -170,7 +181,7 @@ def _hooks(folder: Path, top: Path) -> Iterator[Path]:
 
 def _linked_hooks(folder: Path) -> list[Path]:
     with suppress(OSError):
-        return [_resolved(Path(entry)) for entry in os.scandir(folder) if entry.is_symlink()]
+        return [real_path(Path(entry)) for entry in os.scandir(folder) if entry.is_symlink()]
     return []
 
 
@@ -202,9 +213,5 @@ def _parsed(file: Path, _text: bytes) -> list[tuple[str, str]]:
 def _pointed_to(file: Path, base: Path, prefix: str = "") -> Path | None:
     with suppress(OSError, ValueError):
         if file.is_file():
-            return _resolved(base / os.fsdecode(file.read_bytes()).removeprefix(prefix).strip())
+            return real_path(base / os.fsdecode(file.read_bytes()).removeprefix(prefix).strip())
     return None
-
-
-def _resolved(path: Path) -> Path:
-    return Path(os.path.realpath(path))

@@ -10,6 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from kamchatka_tui.workspace.files import real_path
+
 if TYPE_CHECKING:
     from inotify_simple import INotify
 
@@ -149,7 +151,7 @@ class Watcher:
 
 def _file_system(path: str) -> str:
     """The kind of file system that a path is on."""
-    real, kinds = Path(os.path.realpath(path)), {}
+    real, kinds = real_path(path), {}
     for line in Path("/proc/self/mounts").read_bytes().splitlines():
         _, point, kind, *_ = line.split(b" ")
         point = re.sub(rb"\\([0-7]{3})", lambda escape: bytes([int(escape[1], 8)]), point)

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from kamchatka_tui.errors import explained
+from kamchatka_tui.workspace.files import real_path
 
 
 def write_atomically(path: Path, data: bytes, *, mode: int | None = None) -> None:
@@ -14,7 +15,7 @@ def write_atomically(path: Path, data: bytes, *, mode: int | None = None) -> Non
 
     A symbolic link is written through. The file keeps its owner and, unless given one, its mode.
     """
-    target = Path(os.path.realpath(path))
+    target = real_path(path)
     with explained(f"write {path}"):
         target.parent.mkdir(parents=True, exist_ok=True)
         replacing = target.exists()

@@ -18,10 +18,10 @@ from kamchatka_tui.providers.dialects.base import (
     arguments_of,
 )
 from kamchatka_tui.providers.dialects.schemas import declaration
+from kamchatka_tui.providers.efforts import GOOGLE_CANNOT_REASON
 from kamchatka_tui.providers.json_access import at, count_at, list_at, text_at
 from kamchatka_tui.providers.reply import Reply
 
-_CANNOT_THINK = re.compile(r"gemini-(1|2\.0)|gemma-[123]")
 _BEFORE_3 = re.compile(r"gemini-[12]\b")
 _LEVELS = {"none": "minimal", "max": "xhigh"}
 _FINISHES = {
@@ -72,7 +72,7 @@ class Gemini(Dialect):
         if request.tools:
             declarations = [declaration(tool, "parametersJsonSchema") for tool in request.tools]
             body["tools"] = [{"functionDeclarations": declarations}]
-        if not _CANNOT_THINK.match(self.model):
+        if not re.match(GOOGLE_CANNOT_REASON, self.model):
             body["generationConfig"] = {"thinkingConfig": self._thinking()}
         return body
 

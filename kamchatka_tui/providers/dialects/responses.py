@@ -14,10 +14,10 @@ from kamchatka_tui.providers.dialects.base import (
     openai_usage,
 )
 from kamchatka_tui.providers.dialects.schemas import declaration
+from kamchatka_tui.providers.efforts import OPENAI_CANNOT_REASON
 from kamchatka_tui.providers.json_access import at, count_at, list_at, text_at
 from kamchatka_tui.providers.reply import BlockKind, Draft, Reply
 
-_CANNOT_REASON = re.compile(r"gpt-[34]|chatgpt-|gpt-.*-chat")
 _ITEM_KINDS: dict[str, BlockKind] = {
     "message": "text",
     "reasoning": "reasoning",
@@ -75,7 +75,7 @@ class Responses(Dialect):
             body["prompt_cache_key"] = (
                 request.system.digest.hex()[:16] + request.messages[0].digest.hex()[:16]
             )
-        if not _CANNOT_REASON.match(self.model):
+        if not re.match(OPENAI_CANNOT_REASON, self.model):
             body["include"] = ["reasoning.encrypted_content"]
             body["reasoning"] = {} if self.effort == "none" else {"summary": "auto"}
             if self.effort:

@@ -50,7 +50,7 @@ class ServerProcess:
         pipe = asyncio.subprocess.PIPE
         with explained(f"start {server.command} in {cwd}"):
             process = await asyncio.create_subprocess_exec(
-                os.path.expanduser(server.command),  # noqa: ASYNC240, PTH111 (Path drops `./`)
+                os.path.expanduser(server.command),  # noqa: ASYNC240 (it reads no file)
                 *server.args,
                 cwd=cwd,
                 env={**environment, **server.env},

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from kamchatka_tui.errors import WorkspaceError, explained
+from kamchatka_tui.workspace.files import real_path
 
 TIME_LIMIT_SECONDS = 60
 
@@ -18,7 +19,7 @@ class Git:
     """Runs git's plumbing on our directory."""
 
     def __init__(self, git_dir: Path) -> None:
-        self.dir = Path(os.path.realpath(git_dir))
+        self.dir = real_path(git_dir)
 
     def run(self, *arguments: str, stdin: bytes = b"") -> bytes:
         """What a git command prints."""

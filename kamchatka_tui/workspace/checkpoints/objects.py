@@ -16,6 +16,7 @@ from typing import Literal
 
 from kamchatka_tui.errors import WorkspaceError, explained
 from kamchatka_tui.workspace.checkpoints.git import Git
+from kamchatka_tui.workspace.repository import object_bytes, object_id
 from kamchatka_tui.workspace.writing import write_atomically
 
 Kind = Literal["blob", "tree"]
@@ -29,11 +30,6 @@ _BATCH_OBJECTS, _BATCH_BYTES = 4_000, 4_000_000
 _PACK_TYPES = {"tree": 2, "blob": 3}
 # This file outranks every .gitattributes, so bytes are compared as they are.
 _ATTRIBUTES = b"* -text -eol -filter -ident -working-tree-encoding !diff\n"
-
-
-def object_id(kind: Kind, data: bytes) -> str:
-    """The name that git gives an object."""
-    return hashlib.sha1(_header(kind, data) + data, usedforsecurity=False).hexdigest()
 
 
 class ObjectWriter:
@@ -127,7 +123,7 @@ class ObjectWriter:
         path = self._objects / name[:2] / name[2:]
         try:
             level = 1 if kind == "blob" else 0  # A tree is mostly hashes, which do not shrink.
-            draft.write_bytes(zlib.compress(_header(kind, data) + data, level))
+            draft.write_bytes(zlib.compress(object_bytes(kind, data), level))
             while True:
                 with suppress(FileExistsError):
                     path.parent.mkdir()
@@ -141,10 +137,6 @@ class ObjectWriter:
             raise
         if self._loose is not None:
             self._loose += 1
-
-
-def _header(kind: Kind, data: bytes) -> bytes:
-    return f"{kind} {len(data)}\0".encode()
 
 
 def _pack(objects: list[tuple[Kind, bytes]]) -> bytes:

@@ -13,10 +13,10 @@ from kamchatka_tui.errors import WorkspaceError
 from kamchatka_tui.workspace.checkpoints.comparing import alike
 from kamchatka_tui.workspace.checkpoints.disk import contents
 from kamchatka_tui.workspace.checkpoints.entries import Entry, File, Folder, LeftOut, Reason
-from kamchatka_tui.workspace.checkpoints.objects import object_id
 from kamchatka_tui.workspace.checkpoints.only_copies import OnlyCopies
 from kamchatka_tui.workspace.checkpoints.reading import Reader
 from kamchatka_tui.workspace.files import descent
+from kamchatka_tui.workspace.repository import object_id
 from kamchatka_tui.workspace.writing import draft_of, save, write_atomically
 
 

@@ -170,7 +170,7 @@ class Surveyor:
     def _read_rules(self, folder: KnownFolder) -> bool:
         """Read the folder's ignore files, and say whether its rules have changed."""
         for name in REPOSITORY_FOLDERS:
-            if os.path.isdir(folder.path + name):  # noqa: PTH112
+            if os.path.isdir(folder.path + name):
                 self._watcher.watch(folder.path + name)
             else:
                 self._watcher.forget(folder.path + name)
