@@ -19,7 +19,7 @@ from kamchatka_tui.launch.interpreter import loading_is_over, without_collection
 from kamchatka_tui.views.controls import show_controls
 
 if TYPE_CHECKING:
-    from kamchatka_tui.launch.program import Options
+    from kamchatka_tui.launch.options import Options
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -82,7 +82,7 @@ def _run(arguments: Namespace) -> int:
 
 def _options(arguments: Namespace, *, interactive: bool) -> "Options":
     from kamchatka_tui.launch.named_sessions import is_another_agents, log_named
-    from kamchatka_tui.launch.program import Options
+    from kamchatka_tui.launch.options import Options
     from kamchatka_tui.store.sessions import Sessions
 
     options = Options(

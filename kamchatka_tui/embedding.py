@@ -16,7 +16,8 @@ from kamchatka_tui.commands.env import CommandEnv
 from kamchatka_tui.context.events import BaseEvent
 from kamchatka_tui.errors import KamchatkaError, UsageError
 from kamchatka_tui.headless.frontend import TextFrontend
-from kamchatka_tui.launch.program import Options, Program
+from kamchatka_tui.launch.options import Options
+from kamchatka_tui.launch.program import Program
 from kamchatka_tui.store.log_format import encode
 
 __all__ = ["Answer", "Conversation", "KamchatkaError", "Question", "start"]

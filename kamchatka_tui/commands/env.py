@@ -1,7 +1,7 @@
 """What a command works with."""
 
 from collections.abc import Awaitable, Callable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from kamchatka_tui.agent.loop import Agent
 from kamchatka_tui.agent.project import Project
@@ -18,16 +18,15 @@ from kamchatka_tui.session.session import Session
 _LONGEST_NUMBER = 9
 
 
-class CommandEnv(NamedTuple):
-    """The thread on which a command began, and the front end that shows its results."""
+class OnThread:
+    """Short ways to what lies behind an `agent`."""
 
-    program: Program
+    __slots__ = ()
     agent: Agent
-    frontend: Frontend
 
     @property
     def project(self) -> Project:
-        return self.program.project
+        return self.agent.thread.project
 
     @property
     def thread(self) -> Thread:
@@ -36,6 +35,15 @@ class CommandEnv(NamedTuple):
     @property
     def session(self) -> Session:
         return self.agent.thread.session
+
+
+@dataclass(frozen=True, slots=True)
+class CommandEnv(OnThread):
+    """The thread on which a command began, and the front end that shows its results."""
+
+    program: Program
+    agent: Agent
+    frontend: Frontend
 
     def item(self, word: str) -> Item:
         """The item that `7` or `#7` names."""

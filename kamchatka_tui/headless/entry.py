@@ -21,7 +21,8 @@ from kamchatka_tui.headless.inputs import (
 )
 from kamchatka_tui.headless.printers import JsonPrinter, TextPrinter, write_line
 from kamchatka_tui.headless.runner import ExitStatus, Runner
-from kamchatka_tui.launch.program import Options, Program
+from kamchatka_tui.launch.options import Options
+from kamchatka_tui.launch.program import Program
 
 _NO_PROMPT = '-p needs a prompt, as in: kamchatka-tui -p "What does this project do?"'
 

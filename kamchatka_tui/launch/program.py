@@ -3,36 +3,29 @@
 import asyncio
 import logging
 import os
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from kamchatka_tui.agent.attachments import attachment
 from kamchatka_tui.agent.grants import end_session_rules
 from kamchatka_tui.agent.loop import Agent
 from kamchatka_tui.agent.mode import log_mode, resume_mode
 from kamchatka_tui.agent.signals import Listener, SessionOpened, Signal, StatusChanged
 from kamchatka_tui.agent.subagents import Subagents
 from kamchatka_tui.agent.thread import Thread
-from kamchatka_tui.context.edits import Revise
 from kamchatka_tui.context.events import Event
-from kamchatka_tui.context.items import Actor, Entry, State
 from kamchatka_tui.context.tokens import TokenCounter
-from kamchatka_tui.errors import UsageError, WorkspaceError
-from kamchatka_tui.launch.connection import (
-    UNKNOWN_WINDOW,
-    ModelConnection,
-    configured_model,
-)
+from kamchatka_tui.errors import UsageError
+from kamchatka_tui.launch.connection import UNKNOWN_WINDOW, ModelConnection, configured_model
 from kamchatka_tui.launch.counting import VocabularyLoader
 from kamchatka_tui.launch.debug_log import log_project
 from kamchatka_tui.launch.interpreter import without_collections
 from kamchatka_tui.launch.layers import USER_FILE, merge_settings
-from kamchatka_tui.launch.named_logs import close_logs
+from kamchatka_tui.launch.named_sessions import close_logs
+from kamchatka_tui.launch.options import Options, apply_to_session, files_to_attach
 from kamchatka_tui.launch.project import (
     build_opener,
     build_project,
@@ -40,9 +33,7 @@ from kamchatka_tui.launch.project import (
     take_first_checkpoint_in_background,
 )
 from kamchatka_tui.launch.setup import SetupStarter
-from kamchatka_tui.providers.model import Model
 from kamchatka_tui.session.session import Session
-from kamchatka_tui.store.folders import Folders
 from kamchatka_tui.store.user_state import UserState
 from kamchatka_tui.tools.mcp import McpStatus
 from kamchatka_tui.workspace.files import Workspace
@@ -53,27 +44,6 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 
 _SECONDS_FOR_MCP_SERVERS = 10
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Options:
-    """The folder to work in, the session to open, and the settings that were given directly."""
-
-    root: Path
-    flags: Mapping[str, Any] = field(default_factory=dict)
-    folders: Folders = field(default_factory=Folders.find)
-    session: Path | None = None
-    branch: bool = False
-    """Work in a copy of `session`, which may be in use."""
-    imported: Path | None = None
-    """Another agent's log, to open in place of `session`."""
-    files: tuple[str, ...] = ()
-    trust_project: bool = False
-    setup: bool = False
-    """Use all of the user's set-up, and trust it as it is."""
-    interactive: bool = False
-    stand_in: Model | None = None
-    """A model to use in place of the configured one. Nothing is fetched while it is given."""
 
 
 class Program:
@@ -119,12 +89,12 @@ class Program:
         if options.stand_in is None:
             self.listeners.append(self._vocabulary.on_signal)
 
-        files = self._files_to_attach()
+        files = files_to_attach(options, self.project)
         self.opener = build_opener(self.project, self.settings, folders)
         self._make_main(self._first_session())
         for warning in warnings:
             self.thread.notice("warning", warning)
-        self._apply_flags(files)
+        apply_to_session(options, files, self.thread.session)
 
     @property
     def thread(self) -> Thread:
@@ -167,7 +137,7 @@ class Program:
             elif self._configured:
                 await self.connection.connect(*self._configured, window=self.settings.context_limit)
         finally:
-            self.setup_starter.begin(self.agent, self._source("startup"))
+            self.setup_starter.begin(self.agent)
         self._tasks.append(asyncio.create_task(self._warm_up()))
 
     async def settled(self) -> None:
@@ -191,7 +161,7 @@ class Program:
         self._follow()
         self._tell(SessionOpened())
         self.connection.log_model(self.thread)
-        self.setup_starter.begin(self.agent, self._source("clear"), ended)
+        self.setup_starter.begin(self.agent, ended)
         self._offer_tools()
 
     async def aclose(self) -> None:
@@ -211,14 +181,6 @@ class Program:
             self.stop()
             for agent in self._agents():
                 await agent.stopped()
-
-    def _source(self, if_new: str) -> str:
-        """How the main thread came about, in the words of a SessionStart hook."""
-        header = self.thread.session.header
-        if header.parent and header.at >= self._began:
-            return "fork"
-        is_new = header.at >= self._began and not self.thread.session.context.last_user_message
-        return if_new if is_new else "resume"
 
     def _make_main(self, session: Session) -> None:
         theirs = map(Path, imported.files) if (imported := session.imported) else ()
@@ -262,25 +224,6 @@ class Program:
             if path and self.options.branch:
                 return self.opener.branch(path)
             return self.opener.open(path)
-
-    def _files_to_attach(self) -> list[Entry]:
-        project = self.project
-        try:
-            files = [attachment(project.gate, path, State.PINNED) for path in self.options.files]
-        except WorkspaceError as error:
-            raise UsageError(f"-f, in {project.workspace.root}: {error}") from error
-        return list(map(project.key_mask.entry, files))
-
-    def _apply_flags(self, files: list[Entry]) -> None:
-        """A resumed session may have these files pinned already, and has its own system item."""
-        session, system = self.thread.session, self.options.flags.get("system")
-        for entry in files:
-            pinned = (item for item in session.context if item.state is State.PINNED)
-            if all(item.content != entry.content for item in pinned):
-                session.add(entry, Actor.USER)
-        resumed = self.options.session or self.options.imported
-        if system and resumed and system.strip() not in session.context[1].text:
-            session.edit(Revise(1, system), Actor.USER, reason="--system", agreed=True)
 
     async def _warm_up(self) -> None:
         project = self.project

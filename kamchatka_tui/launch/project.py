@@ -13,12 +13,11 @@ from kamchatka_tui.launch.keyring import key_variables, known_keys
 from kamchatka_tui.launch.mcp_tokens import McpTokens
 from kamchatka_tui.launch.settings import Settings
 from kamchatka_tui.session.opening import SessionOpener
-from kamchatka_tui.setup.controls import setup_controls
 from kamchatka_tui.setup.places import Places
 from kamchatka_tui.setup.reader import Note, Reader
 from kamchatka_tui.setup.settings import FoundSettings, read_settings
 from kamchatka_tui.setup.state import Scope, Setup
-from kamchatka_tui.setup.trust import Trust
+from kamchatka_tui.setup.trust import Trust, setup_controls
 from kamchatka_tui.store.folders import Folders
 from kamchatka_tui.store.notes import Notes
 from kamchatka_tui.store.sessions import Sessions
@@ -55,8 +54,7 @@ def build_project(
     surroundings = Surroundings(workspace, secrets, McpTokens(user_state.keys, key_mask))
     shell = _shell(workspace, settings, folders, secrets)
     gate = FileGate(workspace, shell.sandbox, lambda: project.rules)
-    scope = Scope.WHOLE if interactive else Scope.SCRIPT
-    scope = Scope.WHOLE if with_setup else scope if settings.read_setup else Scope.OFF
+    scope = _scope(settings, interactive=interactive, with_setup=with_setup)
     trust = Trust(user_state.grants, uses_stored=interactive)
     setup = _setup(
         scope, Reader(Places.find(workspace.root, folders.config), gate), settings, trust
@@ -107,6 +105,12 @@ def take_first_checkpoint_in_background(project: Project) -> None:
     may_write = rules.mode in (Mode.ASK, Mode.AUTO)
     if project.checkpoints and rules.interactive and may_write and not holds_home:
         project.checkpoints.take_in_background(_SECONDS_FOR_THE_LAUNCH)
+
+
+def _scope(settings: Settings, *, interactive: bool, with_setup: bool) -> Scope:
+    if with_setup or (settings.read_setup and interactive):
+        return Scope.WHOLE
+    return Scope.SCRIPT if settings.read_setup else Scope.OFF
 
 
 def _setup(scope: Scope, reader: Reader, settings: Settings, trust: Trust) -> Setup:

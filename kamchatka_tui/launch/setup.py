@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from typing import get_args
 
@@ -33,10 +34,11 @@ class SetupStarter:
         self._trusts_all = trusts_all
         self._on_ready = on_ready
         self._is_first = True
+        self._created = datetime.now(UTC)
 
-    def begin(self, agent: Agent, source: str, ended: Session | None = None) -> None:
-        """Start on a new main thread. `source` is the hooks' word for how it came about."""
-        setup = self._setup
+    def begin(self, agent: Agent, ended: Session | None = None) -> None:
+        """Start on a new main thread, which may take the place of a session that has `ended`."""
+        setup, source = self._setup, self._source(agent.thread.session, ended)
         if setup.starting:
             setup.starting.cancel()
         if setup.scope is not Scope.OFF:
@@ -81,11 +83,20 @@ class SetupStarter:
             with suppress(StoreError):
                 await run_hooks(thread, "SessionEnd", reason, {"reason": reason})
 
+    def _source(self, session: Session, ended: Session | None) -> str:
+        """How a session came about, in the words of a SessionStart hook."""
+        is_new = session.header.at >= self._created
+        if is_new and session.header.parent:
+            return "fork"
+        if is_new and not session.context.last_user_message:
+            return "clear" if ended else "startup"
+        return "resume"
+
     async def _begin(self, agent: Agent, source: str, ended: Session | None) -> None:
         setup, thread = self._setup, agent.thread
         try:
             if setup.scope is Scope.WHOLE:
-                await self._take_in(thread)
+                await self._load_all(thread)
             else:
                 setup.known_agents = await asyncio.to_thread(setup.agents)
                 self._report_faults(thread, setup.settings.notes)
@@ -101,7 +112,7 @@ class SetupStarter:
         except KamchatkaError as error:
             thread.notice("error", f"Your set-up was not put to work. {error}")
 
-    async def _take_in(self, thread: Thread) -> None:
+    async def _load_all(self, thread: Thread) -> None:
         setup = self._setup
         survey = await asyncio.to_thread(setup.survey)
         if self._is_first and self._trusts_all:

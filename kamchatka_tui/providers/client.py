@@ -16,9 +16,8 @@ from kamchatka_tui.errors import BadRequestError, OmissionError, SignatureError
 from kamchatka_tui.providers.dialects.anthropic import Anthropic
 from kamchatka_tui.providers.dialects.base import Dialect, StreamReader
 from kamchatka_tui.providers.dialects.chat import Chat
-from kamchatka_tui.providers.dialects.chatgpt import ChatGptResponses
 from kamchatka_tui.providers.dialects.gemini import Gemini
-from kamchatka_tui.providers.dialects.responses import Responses
+from kamchatka_tui.providers.dialects.responses import ChatGptResponses, Responses
 from kamchatka_tui.providers.discovery import Findings, examine
 from kamchatka_tui.providers.endpoints import CUSTOM, Api, Endpoint
 from kamchatka_tui.providers.failures import BrokenStreamError, MalformedReplyError, TransientError

@@ -8,6 +8,20 @@ from typing import NamedTuple, Self
 from kamchatka_tui.workspace.files import descent, real_path, repository_root
 
 _DEEPEST = 5
+_UNSUPPORTED = (
+    ".claude/output-styles",
+    ".codex/agents",
+    ".codex/config.toml",
+    ".codex/rules",
+    ".cursor/rules",
+    ".cursorrules",
+    ".gemini",
+    ".github/copilot-instructions.md",
+    ".opencode",
+    ".pi/extensions",
+    ".pi/settings.json",
+    "GEMINI.md",
+)
 
 
 class Places(NamedTuple):
@@ -49,6 +63,17 @@ class Places(NamedTuple):
     def in_project(self, *names: str) -> list[Path]:
         """These names in each of the project's folders, the workspace's first."""
         return [folder / name for folder in reversed(self.folders) for name in names]
+
+    def unsupported(self) -> list[Path]:
+        """The files of other agents that are there and are not read, to tell the user of them."""
+        paths = [
+            *self.in_project(*_UNSUPPORTED),
+            *(self.claude / name for name in ("output-styles", "plugins")),
+            *(self.codex / name for name in ("agents", "config.toml", "prompts", "rules")),
+            *(self.pi / name for name in ("extensions", "settings.json")),
+            *(self.home / name for name in (".claude.json", ".gemini", ".config/opencode")),
+        ]
+        return list(filter(os.path.lexists, dict.fromkeys(paths)))
 
     def is_users(self, path: Path) -> bool:
         """Whether a file is the user's own, and so did not come with the project."""

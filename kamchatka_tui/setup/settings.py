@@ -72,9 +72,8 @@ def read_settings(places: Places, workspace: Workspace) -> FoundSettings:
     users = (places.claude / "settings.json", places.codex / "hooks.json")
     paths = filter(os.path.isfile, (*users, *(places.root / name for name in PROJECT_FILES)))
     for path in paths:
-        if real_path(path) in map(
-            real_path, found.files
-        ):  # A link must not make the user's file another's.
+        # A link must not make the user's file another's.
+        if real_path(path) in map(real_path, found.files):
             continue
         found.files.append(path)
         try:

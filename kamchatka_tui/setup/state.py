@@ -17,7 +17,6 @@ from kamchatka_tui.setup.prompts import PromptFile, find_prompts
 from kamchatka_tui.setup.reader import Note, Reader
 from kamchatka_tui.setup.settings import FoundRule, FoundServer, FoundSettings
 from kamchatka_tui.setup.trust import Request, Trust, script_digests
-from kamchatka_tui.setup.unread import unread_files
 from kamchatka_tui.tools.rules import Rule
 from kamchatka_tui.workspace.files import real_path
 
@@ -107,10 +106,10 @@ class Setup:
         """These files with their imports. One that an earlier file has brought in is left out."""
         found: list[Instruction] = []
         for path in paths:
-            imported = self.scope is Scope.WHOLE and any(
-                real_path(path) in one.imports for one in found
-            )
-            if imported or any(real_path(path) == real_path(one.path) for one in found):
+            covered = [real_path(one.path) for one in found]
+            if self.scope is Scope.WHOLE:
+                covered += (imported for one in found for imported in one.imports)
+            if real_path(path) in covered:
                 continue
             # A script's item numbers must not depend on where its AGENTS.md is kept.
             if self.scope is Scope.WHOLE and not self._may_follow(path, notes):
@@ -150,7 +149,7 @@ class Setup:
         prompts, agents = self._usable(prompts, notes), self._usable(agents, notes)
         self.known_prompts = prompts
         waiting = [rule for rule in rules if rule.globs]
-        notes += unread_files(self.places)
+        notes += (Note(path, "Not supported.") for path in self.places.unsupported())
         return Survey(
             files, waiting, prompts, agents, list(dict.fromkeys(requests)), outside, notes
         )

@@ -12,10 +12,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kamchatka_tui.setup.places import Places
+from kamchatka_tui.setup.prompts import PROJECT_SKILLS
+from kamchatka_tui.setup.settings import PROJECT_FILES, FoundSettings
 from kamchatka_tui.store.json_file import JsonFile
 from kamchatka_tui.store.user_state import Grants
 from kamchatka_tui.workspace.files import Workspace, real_path
+from kamchatka_tui.workspace.repository import Controls, Filler
 
+_CONTROL_FOLDERS = (".claude/commands", ".claude/hooks", ".pi/prompts", *PROJECT_SKILLS)
 _PROJECT_FOLDER = re.compile(
     r"\$\{?(?:CLAUDE_PROJECT_DIR|PWD)(?::-[^}]*)?\}?|\$\(git rev-parse --show-toplevel\)|\$\(pwd\)"
 )
@@ -100,3 +104,13 @@ def script_digests(
     """The name and the digest of each script that a command names, as it is now."""
     names = map(workspace.name, scripts_in(command, places))
     return tuple((name, workspace.digest(name)) for name in names)
+
+
+def setup_controls(places: Places, settings: FoundSettings) -> Controls:
+    """What the agent cannot write unasked: settings, commands, skills and the scripts they name."""
+    servers = (shlex.join((one.server.command, *one.server.args)) for one in settings.servers)
+    commands = (*(hook.line for hook in settings.hooks), *servers)
+    files = [places.root / name for name in PROJECT_FILES]
+    files += (script for command in commands for script in scripts_in(command, places))
+    folders = {real_path(places.root / name): Filler.FOLDER for name in _CONTROL_FOLDERS}
+    return folders | dict.fromkeys(map(real_path, files), Filler.SOCKET)

@@ -7,15 +7,13 @@ from typing import Any
 from textual.app import App
 
 from kamchatka_tui.agent.loop import Agent
-from kamchatka_tui.agent.project import Project
 from kamchatka_tui.agent.run_result import RunStopped
 from kamchatka_tui.agent.thread import Thread
-from kamchatka_tui.commands.env import CommandEnv
+from kamchatka_tui.commands.env import CommandEnv, OnThread
 from kamchatka_tui.commands.frontend import Frontend
 from kamchatka_tui.context.echoes import Echoes
 from kamchatka_tui.errors import KamchatkaError
 from kamchatka_tui.launch.program import Program
-from kamchatka_tui.session.session import Session
 from kamchatka_tui.ui.debouncer import Pace
 from kamchatka_tui.ui.keys import Keymap
 from kamchatka_tui.ui.lines.text import safe
@@ -65,7 +63,7 @@ class Marks:
 
 
 @dataclass(slots=True)
-class UiServices:
+class UiServices(OnThread):
     """The program, the one thread that is in view, and the screen's keys and marks."""
 
     app: App[Any]
@@ -76,20 +74,6 @@ class UiServices:
     keymap: Keymap
     marks: Marks = field(default_factory=Marks)
     pace: Pace = field(default_factory=Pace)
-
-    @property
-    def project(self) -> Project:
-        return self.program.project
-
-    @property
-    def thread(self) -> Thread:
-        """The thread in view."""
-        return self.agent.thread
-
-    @property
-    def session(self) -> Session:
-        """The session in view."""
-        return self.agent.thread.session
 
     @property
     def frontend(self) -> Frontend:

@@ -4,6 +4,7 @@ import asyncio
 import json
 import shutil
 import threading
+from dataclasses import replace
 
 import pytest
 
@@ -25,7 +26,7 @@ def first_child(rig):
 
 async def in_child(rig, line):
     rig.printed.clear()
-    await submit(rig.env._replace(agent=first_child(rig)), line)
+    await submit(replace(rig.env, agent=first_child(rig)), line)
     return "\n".join(rig.printed)
 
 

@@ -10,7 +10,8 @@ import time
 from pathlib import Path
 
 from kamchatka_tui.importers.finding import other_sessions
-from kamchatka_tui.launch.program import Options, Program
+from kamchatka_tui.launch.options import Options
+from kamchatka_tui.launch.program import Program
 from tests.importers.logs import AGENTS, ID, usual
 
 BYTES = 100_000_000

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -197,7 +198,7 @@ class TestInASubagent:
         Family(server, delegating(task("alpha")), alpha=edits)
         await rig.say()
         [agent] = rig.program.subagents.open.values()
-        return rig.env._replace(agent=agent)
+        return replace(rig.env, agent=agent)
 
     @pytest.mark.parametrize("line", ["/rewind 2", "/rewind 2 files", "/undo"])
     async def test_no_file_moves_while_the_main_thread_works(self, rig, child, project, line):

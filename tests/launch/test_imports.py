@@ -23,7 +23,7 @@ SLOW = {
 LATER = {"kamchatka_tui.agent.built_in", "kamchatka_tui.ui.screens"}
 PROGRAM = """
 from pathlib import Path
-from kamchatka_tui.launch.program import Options
+from kamchatka_tui.launch.options import Options
 from kamchatka_tui.launch.program import Program
 program = Program(Options(root=Path(), flags={"model": "openai/gpt-5"}))
 """

@@ -6,6 +6,7 @@ Every request goes over a socket to a server that enforces its vendor's rules an
 import asyncio
 import tempfile
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -206,7 +207,7 @@ class Promises(RuleBasedStateMachine):
         self.server.script = lambda _: Turn(f"Answer {which}.", reasoning="Again.")
         self.rig.answers, self.unedited = [YES], False
         with suppress(UsageError):  # Its answer is pinned.
-            self.run(submit(self.rig.env._replace(agent=child), "/retry"))
+            self.run(submit(replace(self.rig.env, agent=child), "/retry"))
         self.rig.answers.clear()
         assert not self.server.refusals
 

@@ -1,5 +1,7 @@
 """A user at the dialogs of a command."""
 
+from dataclasses import replace
+
 from kamchatka_tui.commands.dispatch import submit
 from kamchatka_tui.headless.frontend import TextFrontend
 
@@ -13,7 +15,7 @@ class Picking(TextFrontend):
 
     async def do(self, line):
         self.rig.printed.clear()
-        await submit(self.rig.env._replace(frontend=self), line)
+        await submit(replace(self.rig.env, frontend=self), line)
         assert not self.answers
         return "\n".join(self.rig.printed)
 

@@ -8,7 +8,8 @@ from kamchatka_tui.agent.questions import Answer, nobody
 from kamchatka_tui.commands.dispatch import submit
 from kamchatka_tui.commands.env import CommandEnv
 from kamchatka_tui.headless.frontend import TextFrontend
-from kamchatka_tui.launch.program import Options, Program
+from kamchatka_tui.launch.options import Options
+from kamchatka_tui.launch.program import Program
 from tests.support.server import Turn
 
 COMMAND = (sys.executable, "-m", "kamchatka_tui")

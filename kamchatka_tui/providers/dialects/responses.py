@@ -18,6 +18,7 @@ from kamchatka_tui.providers.efforts import OPENAI_CANNOT_REASON
 from kamchatka_tui.providers.json_access import at, count_at, list_at, text_at
 from kamchatka_tui.providers.reply import BlockKind, Draft, Reply
 
+_NAMESPACE = "terminal"
 _ITEM_KINDS: dict[str, BlockKind] = {
     "message": "text",
     "reasoning": "reasoning",
@@ -90,6 +91,25 @@ class Responses(Dialect):
             return parts
         output = message.text if all("text" in part for part in parts) else parts
         return [{"type": "function_call_output", "call_id": message.call.id, "output": output}]
+
+
+class ChatGptResponses(Responses):
+    """The API as a ChatGPT plan may use it, which takes functions only inside a namespace."""
+
+    def _body(self, request: Request, previous: Request | None) -> JsonObject:
+        body = super()._body(request, previous)
+        if tools := body.get("tools"):
+            about = "Tools that run on the user's machine."
+            body["tools"] = [
+                {"type": "namespace", "name": _NAMESPACE, "description": about, "tools": tools}
+            ]
+        return body
+
+    def _encode_message(self, message: Message) -> list[JsonObject]:
+        return [
+            item | {"namespace": _NAMESPACE} if item["type"] == "function_call" else item
+            for item in super()._encode_message(message)
+        ]
 
 
 def _input_part(block: Text | Image) -> JsonObject:
