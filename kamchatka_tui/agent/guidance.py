@@ -15,7 +15,7 @@ from kamchatka_tui.context.handover import is_instruction
 from kamchatka_tui.context.items import Actor, Entry, Item, Kind, Origin, State
 from kamchatka_tui.setup.instructions import Instruction, files_in, rule_files
 from kamchatka_tui.setup.prompts import PromptFile, find_plain_skills
-from kamchatka_tui.setup.reader import Note
+from kamchatka_tui.setup.reader import SetupNote
 from kamchatka_tui.setup.state import Scope, Setup, Survey
 from kamchatka_tui.tools.permissions import Verdict
 from kamchatka_tui.workspace.files import descent, real_path
@@ -30,14 +30,14 @@ _NO_SKILLS = "There are no skills for you to use unasked."
 
 def opening_guidance(setup: Setup) -> Iterator[Entry | Noticed]:
     """What a session begins with. The whole set-up has more, which `follow_survey` adds."""
-    notes: list[Note] = []
+    notes: list[SetupNote] = []
     yield from map(_entry, setup.read_instructions(setup.opening_files([]), notes))
     if setup.scope is not Scope.WHOLE:
         yield from _plain_skills(setup, notes)
         yield from (notice_of(setup, note) for note in notes if note.is_fault)
 
 
-def notice_of(setup: Setup, note: Note) -> Noticed:
+def notice_of(setup: Setup, note: SetupNote) -> Noticed:
     return Noticed(level="warning", text=f"{setup.places.name(note.path)}: {note.text}")
 
 
@@ -73,7 +73,7 @@ async def add_guidance_for(thread: Thread, name: str) -> None:
     setup, workspace = thread.project.setup, thread.project.workspace
     if setup.scope is not Scope.WHOLE:
         return
-    notes: list[Note] = []
+    notes: list[SetupNote] = []
     paths = await asyncio.to_thread(_files_for, setup, workspace.root / name)
     new = [path for path in paths if not _item_called(thread, workspace.name(real_path(path)))]
     if requests := setup.outside_requests(new):
@@ -104,9 +104,9 @@ def _files_for(setup: Setup, touched: Path) -> list[Path]:
     return [*files_in(own, []), *(rule.path for rule in rules)]
 
 
-def _plain_skills(setup: Setup, notes: list[Note]) -> Iterator[Entry]:
+def _plain_skills(setup: Setup, notes: list[SetupNote]) -> Iterator[Entry]:
     """The item is there whenever a skill is, though it may list none, so that no number moves."""
-    faults: list[Note] = []
+    faults: list[SetupNote] = []
     skills, gate = find_plain_skills(setup.reader, faults), setup.reader.gate
     faults = [note for note in faults if gate.may_read(note.path).verdict is not Verdict.DENY]
     notes += faults
@@ -160,6 +160,8 @@ def _follow(thread: Thread, entry: Entry, *, may_add: bool = True) -> None:
     if item.versions[item.version - 1].by is Actor.PROGRAM:
         session.edit(Revise(item.id, text), Actor.PROGRAM, reason="it has changed on disk")
     elif item.path:
-        note = Note(Path(item.label), f"It has changed, but #{item.id} keeps your revision.", True)
+        note = SetupNote(
+            Path(item.label), f"It has changed, but #{item.id} keeps your revision.", True
+        )
         for new in thread.project.setup.unreported([note]):
             session.record(notice_of(thread.project.setup, new))

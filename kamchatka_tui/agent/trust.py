@@ -7,7 +7,7 @@ from kamchatka_tui.agent.questions import Question
 from kamchatka_tui.agent.thread import Thread
 from kamchatka_tui.errors import StoreError
 from kamchatka_tui.setup.places import Places
-from kamchatka_tui.setup.trust import Request
+from kamchatka_tui.setup.trust import TrustRequest
 
 HOW_TO_TRUST = "/setup trust asks again."
 
@@ -17,7 +17,7 @@ _PROJECT_FOLDER = '"$CLAUDE_PROJECT_DIR"/'
 
 
 async def ask_for_trust(
-    thread: Thread, requests: Iterable[Request], found: str = "", *, again: bool = False
+    thread: Thread, requests: Iterable[TrustRequest], found: str = "", *, again: bool = False
 ) -> None:
     """Ask about those that have no answer yet, or `again` about all. A script is never asked.
 
@@ -49,7 +49,7 @@ async def ask_for_trust(
             thread.notice("info", f"That part of your set-up is off. {HOW_TO_TRUST}")
 
 
-def listed(requests: Sequence[Request], places: Places) -> str:
+def listed(requests: Sequence[TrustRequest], places: Places) -> str:
     """Each request in full, under its file."""
     lines = []
     for path, group in groupby(requests, lambda request: request.path):

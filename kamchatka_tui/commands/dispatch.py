@@ -15,7 +15,7 @@ from kamchatka_tui.commands.subagents import run_and_offer_answer
 from kamchatka_tui.context.phrases import one_line
 from kamchatka_tui.errors import UsageError
 from kamchatka_tui.setup.prompts import PromptFile
-from kamchatka_tui.setup.reader import Note
+from kamchatka_tui.setup.reader import SetupNote
 
 _CALLED_ELSEWHERE = {"exit": "quit", "q": "quit", "clear": "new", "reset": "new", "cost": "budget"}
 
@@ -51,7 +51,7 @@ async def submit(
 
 async def _own_command(env: CommandEnv, word: str) -> PromptFile:
     name, setup = word[1:].lower(), env.project.setup
-    notes: list[Note] = []
+    notes: list[SetupNote] = []
     prompt = (await asyncio.to_thread(setup.prompts, notes)).get(name)
     if prompt and prompt.for_user:
         return prompt

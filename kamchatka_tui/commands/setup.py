@@ -12,9 +12,9 @@ from kamchatka_tui.context.phrases import counted, one_line
 from kamchatka_tui.context.tokens import TokenCounter
 from kamchatka_tui.errors import UsageError
 from kamchatka_tui.setup.prompts import PromptFile
-from kamchatka_tui.setup.reader import Note
+from kamchatka_tui.setup.reader import SetupNote
 from kamchatka_tui.setup.state import Scope, Setup, Survey, rule_request
-from kamchatka_tui.setup.trust import Request
+from kamchatka_tui.setup.trust import TrustRequest
 
 _OFF = "Your set-up is turned off by read_setup = false. Remove that, or start with --setup."
 _IN_A_SCRIPT = (
@@ -39,9 +39,11 @@ async def setup(env: CommandEnv, argument: str, built_in: Collection[str]) -> No
         env.frontend.say("Nothing in your set-up runs code or widens permissions.")
 
 
-def clash(prompt: PromptFile) -> Note:
+def clash(prompt: PromptFile) -> SetupNote:
     """The note for a file that has the name of a built-in command."""
-    return Note(prompt.path, f"/{prompt.name} is built in. Rename this to use it as a command.")
+    return SetupNote(
+        prompt.path, f"/{prompt.name} is built in. Rename this to use it as a command."
+    )
 
 
 def _passages(setup: Setup, counter: TokenCounter, built_in: Collection[str]) -> list[Passage]:
@@ -122,10 +124,10 @@ class _Report:
             if note.is_fault is faults:
                 yield f"{self._name(note.path)}: {note.text}"
 
-    def _untrusted(self, requests: Iterable[Request]) -> Iterator[str]:
+    def _untrusted(self, requests: Iterable[TrustRequest]) -> Iterator[str]:
         return (self._line(one) for one in requests if not self._setup.trust.allows(one))
 
-    def _line(self, request: Request, words: str = "") -> str:
+    def _line(self, request: TrustRequest, words: str = "") -> str:
         state = "" if self._setup.trust.allows(request) else "not trusted: "
         return f"  {state}{one_line(words or request.what, 200)}"
 

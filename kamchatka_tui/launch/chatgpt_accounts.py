@@ -25,7 +25,7 @@ RENEW_BEFORE_SECONDS = 120.0
 
 
 class ChatGptAccounts(NamedTuple):
-    """Each account has a client id of its own, which outlasts signing out."""
+    """The saved accounts of one endpoint. Each has a client id, which outlasts signing out."""
 
     file: JsonFile[Keys]
     mask: KeyMask
@@ -36,7 +36,7 @@ class ChatGptAccounts(NamedTuple):
         return self._ours(self.file.read())
 
     def active(self) -> Account | None:
-        """The latest, if it is signed in. Another never steps in, as it is another's bill."""
+        """The latest, if it is signed in. There is no fallback, since that would bill another."""
         return next((one for one in self.saved()[:1] if one.access_token), None)
 
     async def log_in(

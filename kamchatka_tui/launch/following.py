@@ -14,23 +14,25 @@ from kamchatka_tui.errors import StoreError, UsageError, explained
 from kamchatka_tui.importers.finding import agent_of
 from kamchatka_tui.importers.loading import Loaded, Progress, load
 from kamchatka_tui.launch.interpreter import skip_young_collections, without_collections
-from kamchatka_tui.session.importing import all_events, begin_import, news, write_children
+from kamchatka_tui.session.importing import all_events, begin_import, new_events, write_children
 from kamchatka_tui.session.opening import SessionOpener
 
-SECONDS_BETWEEN_LOOKS = 0.5
+POLL_SECONDS = 0.5
 _REST_FOR_EACH_SECOND = 4
 """A change is read from the start, so a long log is looked at less often."""
 
 
 class Follower:
-    """Making one reads the log, which is slow. `session` is ours, and holds what was read."""
+    """Keeps `session` the same as another agent's log. Making one reads that, which is slow."""
 
-    def __init__(self, opener: SessionOpener, path: Path, progress: Progress = float) -> None:
+    def __init__(
+        self, opener: SessionOpener, path: Path, progress: Progress = lambda _: None
+    ) -> None:
         if (agent := agent_of(path)) is None:
             raise UsageError(f"{path} is not a log of Claude Code, Codex or pi.")
         self.agent = agent
         self._path = path
-        self._seen = self._look()
+        self._seen = self._stamp()
         self._updating = False
         with without_collections():
             self._loaded = load(agent, path, progress)
@@ -49,8 +51,8 @@ class Follower:
         rest = 0.0
         try:
             while True:
-                await asyncio.sleep(max(SECONDS_BETWEEN_LOOKS, rest))
-                if (now := await asyncio.to_thread(self._look)) == self._seen or busy():
+                await asyncio.sleep(max(POLL_SECONDS, rest))
+                if (now := await asyncio.to_thread(self._stamp)) == self._seen or busy():
                     continue
                 if not self.session.following:
                     text = f"{self.agent.name} has gone on. This session is yours now, and stays."
@@ -65,7 +67,7 @@ class Follower:
         except StoreError as error:
             thread.notice("warning", f"{self.agent.name} is no longer followed. {error}")
 
-    def _look(self) -> tuple[Path, int, int]:
+    def _stamp(self) -> tuple[Path, int, int]:
         with explained(f"read {self._path}", StoreError):
             newest = self.agent.newest(self._path)
             status = newest.stat()
@@ -75,7 +77,7 @@ class Follower:
         session = self.session
         self._updating = True
         try:
-            if (events := news(session, self._loaded, loaded)) is not None:
+            if (events := new_events(session, self._loaded, loaded)) is not None:
                 for event in events:
                     session.record(event)
             else:

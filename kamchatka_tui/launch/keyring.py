@@ -85,7 +85,7 @@ class Keyring:
         return key
 
     def takes_pasted(self, endpoint: Endpoint) -> bool:
-        """Whether a stored key would be used, as nothing that comes before it is there."""
+        """Whether a pasted key would be used, since no source that outranks it is set."""
         in_variable = os.environ.get(endpoint.key_variable or "")
         return not (endpoint.sign_in or endpoint.key_command or in_variable)
 

@@ -14,7 +14,7 @@ from kamchatka_tui.launch.mcp_tokens import McpTokens
 from kamchatka_tui.launch.settings import Settings
 from kamchatka_tui.session.opening import SessionOpener
 from kamchatka_tui.setup.places import Places
-from kamchatka_tui.setup.reader import Note, Reader
+from kamchatka_tui.setup.reader import SetupNote, SetupReader
 from kamchatka_tui.setup.settings import FoundSettings, read_settings
 from kamchatka_tui.setup.state import Scope, Setup
 from kamchatka_tui.setup.trust import Trust, setup_controls
@@ -25,7 +25,7 @@ from kamchatka_tui.store.user_state import UserState
 from kamchatka_tui.tool_table import MCP
 from kamchatka_tui.tools.gate import FileGate
 from kamchatka_tui.tools.mcp import McpHub, McpStatus
-from kamchatka_tui.tools.mcp.server import Surroundings
+from kamchatka_tui.tools.mcp.server import ServerEnvironment
 from kamchatka_tui.tools.permissions import Mode, Rules
 from kamchatka_tui.tools.rules import Rule
 from kamchatka_tui.workspace.checkpoints import Checkpoints
@@ -51,13 +51,13 @@ def build_project(
     servers = settings.mcp_servers if settings.tools is None or MCP in settings.tools else {}
     key_mask = KeyMask()
     key_mask.add(known_keys(settings, user_state))
-    surroundings = Surroundings(workspace, secrets, McpTokens(user_state.keys, key_mask))
+    server_env = ServerEnvironment(workspace, secrets, McpTokens(user_state.keys, key_mask))
     shell = _shell(workspace, settings, folders, secrets)
     gate = FileGate(workspace, shell.sandbox, lambda: project.rules)
     scope = _scope(settings, interactive=interactive, with_setup=with_setup)
     trust = Trust(user_state.grants, uses_stored=interactive)
     setup = _setup(
-        scope, Reader(Places.find(workspace.root, folders.config), gate), settings, trust
+        scope, SetupReader(Places.find(workspace.root, folders.config), gate), settings, trust
     )
     if scope is not Scope.OFF:
         shell.sandbox.setup_controls = setup_controls(setup.places, setup.settings)
@@ -67,7 +67,7 @@ def build_project(
         shell=shell,
         setup=setup,
         checkpoints=_checkpoints(workspace, settings, folders),
-        mcp=McpHub(servers, surroundings, on_mcp_change),
+        mcp=McpHub(servers, server_env, on_mcp_change),
         user_state=user_state,
         rules=_rules(settings, user_state, setup, interactive=interactive),
         limits=Limits(settings.max_steps, settings.token_budget, settings.deadline),
@@ -100,7 +100,7 @@ def find_closed_files_in_background(project: Project) -> None:
 
 
 def take_first_checkpoint_in_background(project: Project) -> None:
-    """While the user types. A home folder is copied only if something is about to change in it."""
+    """Prepare for the first write. A home folder waits until something is to change in it."""
     rules, holds_home = project.rules, Path.home().is_relative_to(project.workspace.root)
     may_write = rules.mode in (Mode.ASK, Mode.AUTO)
     if project.checkpoints and rules.interactive and may_write and not holds_home:
@@ -113,14 +113,16 @@ def _scope(settings: Settings, *, interactive: bool, with_setup: bool) -> Scope:
     return Scope.SCRIPT if settings.read_setup else Scope.OFF
 
 
-def _setup(scope: Scope, reader: Reader, settings: Settings, trust: Trust) -> Setup:
+def _setup(scope: Scope, reader: SetupReader, settings: Settings, trust: Trust) -> Setup:
     """Only the JSON files are read yet, since their deny rules cover all that follows."""
     if scope is Scope.OFF:
         return Setup(scope, reader, FoundSettings(), trust)
     found = read_settings(reader.places, reader.gate.workspace)
     for one in [one for one in found.servers if one.name in settings.mcp_servers]:
         found.servers.remove(one)
-        found.notes.append(Note(one.path, f"Not used: your config has a server {one.name} too."))
+        found.notes.append(
+            SetupNote(one.path, f"Not used: your config has a server {one.name} too.")
+        )
     return Setup(scope, reader, found, trust)
 
 

@@ -19,14 +19,14 @@ from kamchatka_tui.agent.trust import HOW_TO_TRUST, ask_for_trust
 from kamchatka_tui.context.phrases import counted
 from kamchatka_tui.errors import KamchatkaError, StoreError
 from kamchatka_tui.session.session import Session
-from kamchatka_tui.setup.reader import Note
+from kamchatka_tui.setup.reader import SetupNote
 from kamchatka_tui.setup.state import Scope, Survey, rule_request
 from kamchatka_tui.tool_table import MCP, AgentName
 from kamchatka_tui.workspace.files import digest_of
 
 
 class SetupStarter:
-    """With `trusts_all`, as `--setup` gives, what is there at the start needs no yes."""
+    """Loads the set-up and asks for trust. With `trusts_all`, what is there at launch has it."""
 
     def __init__(self, project: Project, *, trusts_all: bool, on_ready: Callable[[], None]) -> None:
         self._project = project
@@ -51,7 +51,7 @@ class SetupStarter:
         if thread.parent is None and setup.scope is not Scope.OFF:
             setup.known_agents = await asyncio.to_thread(setup.agents)
             if setup.scope is Scope.WHOLE:
-                notes: list[Note] = []
+                notes: list[SetupNote] = []
                 follow_skills(thread, (await asyncio.to_thread(setup.prompts, notes)).values())
                 self._report_faults(thread, notes)
         for status in self._project.mcp.statuses():
@@ -131,7 +131,7 @@ class SetupStarter:
         await self._ask(thread, survey)
 
     async def _assume_trust(self, survey: Survey) -> Survey:
-        """An import that is allowed may bring others to light."""
+        """Trust every request, and then those that the newly allowed imports make."""
         trust = self._setup.trust
         while not all(map(trust.allows, survey.requests)):
             trust.assume(survey.requests)
@@ -141,7 +141,7 @@ class SetupStarter:
 
     async def _ask(self, thread: Thread, survey: Survey, *, again: bool = False) -> None:
         follow_survey(thread, survey)
-        await ask_for_trust(thread, survey.requests, _found(survey), again=again)
+        await ask_for_trust(thread, survey.requests, _summary(survey), again=again)
         if survey.outside:
             follow_survey(thread, await asyncio.to_thread(self._setup.survey))
         await self._apply_trusted()
@@ -173,12 +173,12 @@ class SetupStarter:
             await run_hooks(thread, "SessionEnd", reason, fields)
         await session_start(thread, source)
 
-    def _report_faults(self, thread: Thread, notes: list[Note]) -> None:
+    def _report_faults(self, thread: Thread, notes: list[SetupNote]) -> None:
         for note in self._setup.unreported(notes):
             thread.session.record(notice_of(self._setup, note))
 
     def _report_unknown_agents(self, thread: Thread) -> None:
-        """A misspelt deny rule would protect nothing, unnoticed."""
+        """Warn of deny rules that name no agent, since a misspelt one protects nothing."""
         names = [*get_args(AgentName), *self._setup.known_agents]
         theirs = self._setup.settings.rules_that("deny")
         for rule in self._project.rules.deny:
@@ -188,7 +188,7 @@ class SetupStarter:
                 thread.notice("warning", text)
 
     def _report_unsupported(self, thread: Thread, survey: Survey) -> None:
-        """Said once for the same notes, since they are no fault."""
+        """Mention the parts that have no effect, unless the user has been told of just these."""
         notes = [note for note in survey.notes if not note.is_fault]
         digest, grants = digest_of(ascii(notes).encode()), self._project.user_state.grants
         if notes and grants.read().setup_notes != digest:
@@ -199,7 +199,7 @@ class SetupStarter:
                     grants.update(lambda _: {"setup_notes": digest})
 
 
-def _found(survey: Survey) -> str:
+def _summary(survey: Survey) -> str:
     skills = sum(prompt.kind == "skill" for prompt in survey.prompts.values())
     counts = {
         "instruction file": len(survey.instructions) + len(survey.waiting_rules),

@@ -89,7 +89,7 @@ async def examine(transport: Transport, endpoint: Endpoint, model: str) -> Findi
     except ProviderError:
         return Findings(provisional=True)
     entry = next((entry for entry in entries if _name(entry) == model), None)
-    entry = entry or next((entry for entry in entries if _goes_by(entry, model)), None)
+    entry = entry or next((entry for entry in entries if _has_alias(entry, model)), None)
     if entry is None and endpoint.local and len(entries) == 1:
         entry = entries[0]  # A server with one model answers to any name.
     found = _read_entry(entry)
@@ -137,7 +137,7 @@ def _name(entry: object) -> str:
     return name if name.isprintable() else ""
 
 
-def _goes_by(entry: object, model: str) -> bool:
+def _has_alias(entry: object, model: str) -> bool:
     undated = re.sub(r"(-\d{8}|:latest)$", "", _name(entry))
     return model == undated or model in list_at(entry, "aliases")
 
@@ -150,24 +150,26 @@ def _can_chat(entry: object) -> bool:
 
 
 def _read_entry(entry: object) -> Findings:
-    can = at(entry, "capabilities")
+    capabilities = at(entry, "capabilities")
     inputs = list_at(entry, "architecture", "input_modalities")
-    blind = False in (at(can, "vision"), at(can, "image_input", "supported"))
-    types = object_at(can, "thinking", "types")
+    text_only = False in (at(capabilities, "vision"), at(capabilities, "image_input", "supported"))
+    types = object_at(capabilities, "thinking", "types")
     return Findings(
         window=_first_count(entry, _WINDOW_PATHS),
         max_output=_first_count(entry, _OUTPUT_PATHS),
-        images=not blind and (not inputs or "image" in inputs),
+        images=not text_only and (not inputs or "image" in inputs),
         thinking=frozenset(t for t in types if at(types, t, "supported")) if types else None,
-        efforts=_listed_efforts(can),
+        efforts=_listed_efforts(capabilities),
     )
 
 
-def _listed_efforts(can: object) -> tuple[str, ...]:
+def _listed_efforts(capabilities: object) -> tuple[str, ...]:
     """Anthropic lists levels. A model without adaptive thinking is given a budget for any."""
-    if not at(can, "effort") or not at(can, "thinking", "types", "adaptive", "supported"):
+    if not at(capabilities, "effort") or not at(
+        capabilities, "thinking", "types", "adaptive", "supported"
+    ):
         return ()
-    return ("none", *(level for level in EFFORTS if at(can, "effort", level, "supported")))
+    return ("none", *(level for level in EFFORTS if at(capabilities, "effort", level, "supported")))
 
 
 def _first_count(entry: object, paths: Iterable[tuple[str, ...]]) -> int | None:
@@ -190,7 +192,7 @@ def _with_llamacpp(found: Findings, props: object) -> Findings:
 
 
 def _with_ollama(found: Findings, running: object, model: str) -> Findings:
-    loaded = (e for e in list_at(running, "models") if _name(e) == model or _goes_by(e, model))
+    loaded = (e for e in list_at(running, "models") if _name(e) == model or _has_alias(e, model))
     window = count_at(next(loaded, None), "context_length") or None
     if window is None:  # Only a loaded model has one.
         return replace(found, window=None, provisional=True, larger_window=_OLLAMA_WINDOW)

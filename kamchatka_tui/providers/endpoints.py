@@ -116,10 +116,10 @@ def checked_url(url: str) -> str:
     url = url.strip().rstrip("/")
     try:
         parts = urlsplit(url)
-        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
-        sound = False
-    if not sound or " " in url or not url.isprintable():
+        valid = False
+    if not valid or " " in url or not url.isprintable():
         raise ValueError("give a whole address, such as http://localhost:8080/v1")
     if "@" in parts.netloc or "?" in url or "#" in url:
         raise ValueError("leave any password, ? or # out of the address; a key goes in a variable")

@@ -56,7 +56,7 @@ _BAD_REQUEST = re.compile(
     r"|schema conversion"
 )
 _MALFORMED = re.compile(r"tool_use_failed|output_parse_failed|MALFORMED_|UNEXPECTED_TOOL_CALL")
-_PASSING = re.compile(r"overloaded|rate.limit|server_error|api_error|timeout", re.IGNORECASE)
+_TRANSIENT = re.compile(r"overloaded|rate.limit|server_error|api_error|timeout", re.IGNORECASE)
 _RETRY_DELAY = re.compile(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"')
 _SECONDS = re.compile(r"\d+(\.\d+)?")
 
@@ -117,7 +117,7 @@ class Explainer:
         if status not in (401, 403, 429) and (fault := _fault_in(body, status, said, words)):
             return fault
         wait = _wait_asked(headers, body)
-        if not _may_pass(status, headers, body, wait):
+        if not _is_transient(status, headers, body, wait):
             return ProviderError(f"{said} {self._advice(status)}".rstrip())
         if wait is not None and wait > MAX_WAIT_SECONDS:
             return ProviderError(f"{said} Try again in {wait / 60:,.0f} minutes, as it asks.")
@@ -172,22 +172,21 @@ def _fault_in(body: str, status: int | None, said: str, words: str) -> ProviderE
         return SignatureError(said, words)
     if status == 413:
         return BodySizeError(f"The request is too large. {said}", words)
-    if (
-        status == 404 and "image input" not in words
-    ):  # Google calls an unknown model "not supported".
+    # Google calls an unknown model "not supported".
+    if status == 404 and "image input" not in words:
         return None
     if status in (400, 415, 422) or _BAD_REQUEST.search(body):
         return BadRequestError(said, words)
     return None
 
 
-def _may_pass(
+def _is_transient(
     status: int | None, headers: Mapping[str, str], body: str, wait: float | None
 ) -> bool:
     if (told := headers.get("x-should-retry")) in ("true", "false"):
         return told == "true"
     if status is None:
-        return bool(_PASSING.search(body))
+        return bool(_TRANSIENT.search(body))
     return status in (408, 409, 429) or status >= 500 or (status == 402 and wait is not None)
 
 

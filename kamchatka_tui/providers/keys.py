@@ -37,7 +37,7 @@ class Key:
         self.value = value
 
     async def current(self, refused: str | None = None) -> str | None:
-        """The key to send. Given one that was refused, it is another if another can be had."""
+        """The key to send. After one was `refused`, it is a new one if that can be had."""
         return self.value
 
 

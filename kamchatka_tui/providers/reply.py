@@ -91,7 +91,7 @@ class Reply:
         self._listener = listener
         self._drafts: list[Draft] = []
         self._half_pair = ""
-        self._thought = 0.0
+        self._thought_seconds = 0.0
         self._last_piece = time.monotonic()
 
     @property
@@ -116,7 +116,7 @@ class Reply:
     @property
     def thought_seconds(self) -> float | None:
         """The time spent waiting for readable reasoning, or None if there was none."""
-        return self._thought or None
+        return self._thought_seconds or None
 
     def add_text(self, text: str) -> None:
         """Add words to the last block, or begin a block if that is of another kind."""
@@ -154,7 +154,7 @@ class Reply:
         draft.length += len(text)
         now = time.monotonic()
         if draft.kind == "reasoning":
-            self._thought += now - self._last_piece
+            self._thought_seconds += now - self._last_piece
         self._last_piece = now
         if draft.kind != "call" and (shown := self._whole_characters(text)):
             self._tell(Delta(draft.kind, shown))
@@ -173,7 +173,7 @@ class Reply:
     def start_over(self, retry: Retrying) -> None:
         """Forget an attempt that failed, and say that another follows."""
         self._drafts.clear()
-        self._thought, self._half_pair = 0.0, ""
+        self._thought_seconds, self._half_pair = 0.0, ""
         self.usage, self.cost, self.finish = None, None, FinishReason.CUT_OFF
         self._last_piece = retry.due
         self._tell(retry)
@@ -185,6 +185,6 @@ class Reply:
             text, self._half_pair = text[:-1], text[-1]
         return scrub(text)
 
-    def _tell(self, news: Delta | Retrying) -> None:
+    def _tell(self, update: Delta | Retrying) -> None:
         if self._listener:
-            self._listener(news)
+            self._listener(update)

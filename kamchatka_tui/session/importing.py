@@ -40,7 +40,7 @@ def write_children(parent: Path, header: Started, loaded: Loaded) -> None:
             log.rewrite(list(map(encode, all_events(first, child))))
 
 
-def news(session: Session, old: Loaded, new: Loaded) -> list[Event] | None:
+def new_events(session: Session, old: Loaded, new: Loaded) -> list[Event] | None:
     """The events that bring a session up to date, or None if what it has no longer holds."""
     had = _changes(old.conversation)
     opening = new.conversation[: len(old.conversation)]
@@ -48,8 +48,8 @@ def news(session: Session, old: Loaded, new: Loaded) -> list[Event] | None:
         return None
     if old.conversation[1] != new.conversation[1] or _differ_in_children(old, new):
         return None
-    told = set(map(_meaning, old.closing))
-    fresh = [event for event in new.closing if _meaning(event) not in told]
+    recorded = set(map(_without_time, old.closing))
+    fresh = [event for event in new.closing if _without_time(event) not in recorded]
     return new.conversation[len(opening) :] + fresh
 
 
@@ -64,5 +64,5 @@ def _differ_in_children(old: Loaded, new: Loaded) -> bool:
     return before != after
 
 
-def _meaning(event: Event) -> str:
+def _without_time(event: Event) -> str:
     return event.model_dump_json(exclude={"at"})

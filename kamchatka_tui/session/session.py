@@ -85,18 +85,18 @@ class Session:
 
     def record(self, event: _Event) -> _Event:
         """Number an event, append it, apply it to the context and tell the listeners."""
-        news = self._restorer.restore()
+        warning = self._restorer.restore()
         if self._format < FORMAT and not isinstance(event, _RECORDED_ON_OPENING):
             self._append(Upgraded())
         event = self._append(event)
-        if news:
-            self._report(news)
+        if warning:
+            self._warn(warning)
         return event
 
     def restore(self) -> None:
         """Put back the log, its payloads and the notes, if they were deleted or changed."""
-        if news := self._restorer.restore():
-            self._report(news)
+        if warning := self._restorer.restore():
+            self._warn(warning)
 
     def close(self, *, discard: bool = False) -> None:
         """Leave the log whole at its path, and unlock it. `discard` deletes it instead."""
@@ -240,8 +240,8 @@ class Session:
         self._tell(event)
         return event
 
-    def _report(self, news: str) -> None:
-        notice = Noticed(level="warning", text=news)
+    def _warn(self, warning: str) -> None:
+        notice = Noticed(level="warning", text=warning)
         try:
             self._append(notice)
         except StoreError:

@@ -7,7 +7,7 @@ from typing import NamedTuple, get_args
 from kamchatka_tui.errors import WorkspaceError
 from kamchatka_tui.setup.front_matter import parse_document
 from kamchatka_tui.setup.places import markdown_under
-from kamchatka_tui.setup.reader import Note, Reader
+from kamchatka_tui.setup.reader import SetupNote, SetupReader
 from kamchatka_tui.setup.tool_names import our_tools
 from kamchatka_tui.tool_table import AgentName
 from kamchatka_tui.workspace.files import real_path
@@ -60,7 +60,7 @@ def parse_agent(path: Path, text: str) -> AgentFile:
     )
 
 
-def find_agents(reader: Reader, notes: list[Note]) -> dict[str, AgentFile]:
+def find_agents(reader: SetupReader, notes: list[SetupNote]) -> dict[str, AgentFile]:
     """Each by its name. A built-in one wins, and then the file nearest the workspace."""
     places = reader.places
     found: dict[str, AgentFile] = {}
@@ -69,13 +69,15 @@ def find_agents(reader: Reader, notes: list[Note]) -> dict[str, AgentFile]:
             if (agent := reader.parsed(path, partial(parse_agent, path), notes)) is None:
                 continue
             if not agent.name:
-                notes.append(Note(path, "Not an agent, since its header has no name."))
+                notes.append(SetupNote(path, "Not an agent, since its header has no name."))
             elif agent.name in get_args(AgentName):
-                notes.append(Note(path, f"Not used: {agent.name} is a built-in agent."))
+                notes.append(SetupNote(path, f"Not used: {agent.name} is a built-in agent."))
             elif (winner := found.setdefault(agent.name, agent)) is agent:
-                notes += (Note(path, text) for text in agent.notes)
+                notes += (SetupNote(path, text) for text in agent.notes)
             elif real_path(winner.path) != real_path(path):
-                notes.append(Note(path, f"Not used: {agent.name} is {places.name(winner.path)}."))
+                notes.append(
+                    SetupNote(path, f"Not used: {agent.name} is {places.name(winner.path)}.")
+                )
     return dict(sorted(found.items()))
 
 

@@ -10,7 +10,7 @@ from pydantic import ConfigDict, Field, ValidationError
 
 from kamchatka_tui.context.content import FrozenModel, Utf8
 from kamchatka_tui.context.phrases import one_line
-from kamchatka_tui.setup.reader import Note
+from kamchatka_tui.setup.reader import SetupNote
 from kamchatka_tui.setup.tool_names import our_rules
 from kamchatka_tui.tools.rules import Rule
 from kamchatka_tui.validation import problems_in
@@ -98,48 +98,50 @@ async def run_hook(hook: Hook, stdin: str, root: Path, environment: Mapping[str,
         return Captured(_NOT_STARTED, stderr=str(error))
 
 
-def parse_hooks(table: object, path: Path) -> Iterator[Hook | Note]:
+def parse_hooks(table: object, path: Path) -> Iterator[Hook | SetupNote]:
     """The hooks in a settings file's `hooks`. One that is wrong does not take the rest with it."""
     if not isinstance(table, dict):
-        yield Note(path, "hooks must be an object, with a list for each event.", is_fault=True)
+        yield SetupNote(path, "hooks must be an object, with a list for each event.", is_fault=True)
         return
     for event, groups in table.items():
         if event not in get_args(HookEvent):
-            yield Note(path, f"Not supported: the event {event}.")
+            yield SetupNote(path, f"Not supported: the event {event}.")
         elif not isinstance(groups, list):
-            yield Note(path, f"hooks.{event} must be a list.", is_fault=True)
+            yield SetupNote(path, f"hooks.{event} must be a list.", is_fault=True)
         else:
             for place, group in enumerate(groups):
                 yield from _parse_group(group, event, f"hooks.{event}[{place}]", path)
 
 
-def _parse_group(group: object, event: str, where: str, path: Path) -> Iterator[Hook | Note]:
+def _parse_group(group: object, event: str, where: str, path: Path) -> Iterator[Hook | SetupNote]:
     if not isinstance(group, dict) or not isinstance(group.get("hooks"), list):
-        yield Note(path, f"{where} must be an object with a list called hooks.", is_fault=True)
+        yield SetupNote(path, f"{where} must be an object with a list called hooks.", is_fault=True)
         return
     matcher = group.get("matcher") or ""
     try:
         re.compile("" if matcher == "*" else matcher)
     except (re.error, TypeError):
-        yield Note(path, f"{where}.matcher is not a regular expression.", is_fault=True)
+        yield SetupNote(path, f"{where}.matcher is not a regular expression.", is_fault=True)
         return
     for place, handler in enumerate(group["hooks"]):
         if isinstance(handler, dict) and handler.get("type", "command") != "command":
-            yield Note(path, f"Not supported: the {handler['type']} hook for {event}.")
+            yield SetupNote(path, f"Not supported: the {handler['type']} hook for {event}.")
             continue
         try:
             yield from _hook(_Handler.model_validate(handler), event, matcher, path)
         except ValidationError as error:
-            yield Note(path, f"{where}.hooks[{place}]: {problems_in(error)[0]}.", is_fault=True)
+            yield SetupNote(
+                path, f"{where}.hooks[{place}]: {problems_in(error)[0]}.", is_fault=True
+            )
 
 
-def _hook(handler: _Handler, event: str, matcher: str, path: Path) -> Iterator[Hook | Note]:
+def _hook(handler: _Handler, event: str, matcher: str, path: Path) -> Iterator[Hook | SetupNote]:
     conditions = our_rules(handler.condition)
     if handler.condition and not conditions:
-        yield Note(path, f"No tool here fits {handler.condition}, so its hook never runs.")
+        yield SetupNote(path, f"No tool here fits {handler.condition}, so its hook never runs.")
         return
     if handler.model_extra:
-        yield Note(path, f"Not supported in a hook: {', '.join(handler.model_extra)}.")
+        yield SetupNote(path, f"Not supported in a hook: {', '.join(handler.model_extra)}.")
     yield Hook(
         path,
         event,

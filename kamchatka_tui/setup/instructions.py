@@ -10,8 +10,8 @@ from kamchatka_tui.context.items import FileRead
 from kamchatka_tui.errors import WorkspaceError
 from kamchatka_tui.setup.front_matter import Document, parse_document
 from kamchatka_tui.setup.places import Places, markdown_under
-from kamchatka_tui.setup.reader import Note, Reader
-from kamchatka_tui.setup.trust import Request
+from kamchatka_tui.setup.reader import SetupNote, SetupReader
+from kamchatka_tui.setup.trust import TrustRequest
 from kamchatka_tui.workspace.files import real_path
 from kamchatka_tui.workspace.ignores import glob_matcher
 
@@ -36,7 +36,7 @@ class Instruction(NamedTuple):
     text: str
     read: FileRead
     imports: tuple[Path, ...]
-    requests: tuple[Request, ...]
+    requests: tuple[TrustRequest, ...]
     """Its imports from outside the project, whether or not they are allowed yet."""
 
 
@@ -54,7 +54,9 @@ class RuleFile(NamedTuple):
         return fits is not None and fits(str(touched.relative_to(self.base)))
 
 
-def files_in(folders: Iterable[Path], notes: list[Note], *, only_plain: bool = False) -> list[Path]:
+def files_in(
+    folders: Iterable[Path], notes: list[SetupNote], *, only_plain: bool = False
+) -> list[Path]:
     """Each folder's instruction file, and then its local one."""
     choices = [
         [folder / name for name in names]
@@ -64,14 +66,14 @@ def files_in(folders: Iterable[Path], notes: list[Note], *, only_plain: bool = F
     return [path for paths in choices for path in _first(paths, notes)]
 
 
-def user_file(places: Places, notes: list[Note]) -> list[Path]:
+def user_file(places: Places, notes: list[SetupNote]) -> list[Path]:
     """The user's own instructions for every project, if they have any."""
     codex = (places.codex / "AGENTS.override.md", places.codex / "AGENTS.md")
     ours, claude, pi = places.config / "AGENTS.md", places.claude / "CLAUDE.md", places.pi
     return _first((ours, claude, *codex, pi / "AGENTS.md"), notes)
 
 
-def rule_files(reader: Reader, notes: list[Note]) -> Iterator[RuleFile]:
+def rule_files(reader: SetupReader, notes: list[SetupNote]) -> Iterator[RuleFile]:
     """The user's rules, and then the project's from the top down."""
     places = reader.places
     bases = {places.claude / "rules": places.root}
@@ -80,15 +82,17 @@ def rule_files(reader: Reader, notes: list[Note]) -> Iterator[RuleFile]:
         for path in markdown_under(folder):
             document: Document | None = reader.parsed(path, parse_document, notes)
             if document is not None:
-                notes += (Note(path, n) for n in document.unsupported(("paths", "description")))
+                notes += (
+                    SetupNote(path, n) for n in document.unsupported(("paths", "description"))
+                )
                 yield RuleFile(path, base, document.items("paths"))
 
 
-def outside_request(places: Places, path: Path, target: Path) -> Request | None:
+def outside_request(places: Places, path: Path, target: Path) -> TrustRequest | None:
     """The request, if one is needed, for a file to bring in another by an import or a link."""
     if target.is_relative_to(places.top) or places.is_users(path):
         return None
-    return Request(path, f"send {places.name(target)}, from outside the project")
+    return TrustRequest(path, f"send {places.name(target)}, from outside the project")
 
 
 def imports_in(text: str) -> list[str]:
@@ -97,7 +101,7 @@ def imports_in(text: str) -> list[str]:
 
 
 def read_instruction(
-    reader: Reader, path: Path, allows: Callable[[Request], bool], notes: list[Note]
+    reader: SetupReader, path: Path, allows: Callable[[TrustRequest], bool], notes: list[SetupNote]
 ) -> Instruction:
     """A file with its imports, each once. One from outside the project has to be allowed."""
     places, (text, read) = reader.places, reader.read(path)
@@ -109,16 +113,18 @@ def read_instruction(
             if target in texts:
                 continue
             if hops > MOST_HOPS:
-                notes.append(Note(path, f"{name} is over {MOST_HOPS} imports deep, so left out."))
+                notes.append(
+                    SetupNote(path, f"{name} is over {MOST_HOPS} imports deep, so left out.")
+                )
                 continue
             if request := outside_request(places, path, target):
                 requests.append(request)
                 if not allows(request):
                     continue
             try:
-                texts[target] = reader.read(target, is_named=True)[0]
+                texts[target] = reader.read(target, is_import=True)[0]
             except WorkspaceError as error:
-                notes.append(Note(path, f"{name} was not imported. {error}", is_fault=True))
+                notes.append(SetupNote(path, f"{name} was not imported. {error}", is_fault=True))
             else:
                 follow(target, hops + 1)
 
@@ -128,7 +134,7 @@ def read_instruction(
     return Instruction(path, text, read, imports, tuple(dict.fromkeys(requests)))
 
 
-def _targets(importer: Path, text: str, notes: list[Note]) -> Iterator[Path]:
+def _targets(importer: Path, text: str, notes: list[SetupNote]) -> Iterator[Path]:
     """An `@` also opens the names of people and packages, so only a missing .md is noted."""
     for name in imports_in(text):
         bare = name.rstrip(".,;:!?)*")
@@ -136,13 +142,13 @@ def _targets(importer: Path, text: str, notes: list[Note]) -> Iterator[Path]:
         if "\0" not in name and (path := next(filter(os.path.isfile, paths), None)):
             yield real_path(path)
         elif bare.endswith(".md"):
-            notes.append(Note(importer, f"It imports {bare}, which is not there."))
+            notes.append(SetupNote(importer, f"It imports {bare}, which is not there."))
 
 
-def _first(paths: Iterable[Path], notes: list[Note]) -> list[Path]:
+def _first(paths: Iterable[Path], notes: list[SetupNote]) -> list[Path]:
     found = list(filter(os.path.isfile, paths))
     for path in found[1:]:
         if real_path(path) != real_path(found[0]):
             name = "/".join(found[0].parts[-2:])
-            notes.append(Note(path, f"Not read, since {name} comes before it."))
+            notes.append(SetupNote(path, f"Not read, since {name} comes before it."))
     return found[:1]

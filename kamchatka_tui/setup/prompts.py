@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from kamchatka_tui.setup.expansion import inline_commands
 from kamchatka_tui.setup.front_matter import parse_document
 from kamchatka_tui.setup.places import Places, children, markdown_under
-from kamchatka_tui.setup.reader import Note, Reader
+from kamchatka_tui.setup.reader import SetupNote, SetupReader
 from kamchatka_tui.setup.tool_names import all_our_rules
 from kamchatka_tui.tools.rules import Rule
 from kamchatka_tui.workspace.files import real_path
@@ -72,7 +72,7 @@ def parse_prompt(name: str, path: Path, kind: PromptKind, text: str) -> PromptFi
     )
 
 
-def find_prompts(reader: Reader, notes: list[Note]) -> dict[str, PromptFile]:
+def find_prompts(reader: SetupReader, notes: list[SetupNote]) -> dict[str, PromptFile]:
     """Each by its name in lower case. A skill wins, and then the file nearest the workspace."""
     places = reader.places
     projects = places.in_project(*PROJECT_SKILLS)
@@ -84,7 +84,7 @@ def find_prompts(reader: Reader, notes: list[Note]) -> dict[str, PromptFile]:
     return _read(reader, files, notes)
 
 
-def find_plain_skills(reader: Reader, notes: list[Note]) -> dict[str, PromptFile]:
+def find_plain_skills(reader: SetupReader, notes: list[SetupNote]) -> dict[str, PromptFile]:
     """The skills that are listed in a script, whose item numbers must not depend on the others."""
     return _read(reader, list(_skills(_plain_folders(reader.places))), notes)
 
@@ -107,15 +107,17 @@ def _texts(folders: Collection[Path], kind: PromptKind) -> Iterator[tuple[str, P
 
 
 def _read(
-    reader: Reader, files: list[tuple[str, Path, PromptKind]], notes: list[Note]
+    reader: SetupReader, files: list[tuple[str, Path, PromptKind]], notes: list[SetupNote]
 ) -> dict[str, PromptFile]:
     found: dict[str, PromptFile] = {}
     for given, path, kind in files:
         name = "-".join(given.split())
         if winner := found.get(name.lower()):
             if real_path(winner.path) != real_path(path):
-                notes.append(Note(path, f"Not used: /{name} is {reader.places.name(winner.path)}."))
+                notes.append(
+                    SetupNote(path, f"Not used: /{name} is {reader.places.name(winner.path)}.")
+                )
         elif prompt := reader.parsed(path, partial(parse_prompt, name, path, kind), notes):
             found[name.lower()] = prompt
-            notes += (Note(path, text) for text in prompt.notes)
+            notes += (SetupNote(path, text) for text in prompt.notes)
     return dict(sorted(found.items()))

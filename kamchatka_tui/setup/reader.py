@@ -18,7 +18,7 @@ from kamchatka_tui.workspace.text import decode_text
 _Parsed = TypeVar("_Parsed")
 
 
-class Note(NamedTuple):
+class SetupNote(NamedTuple):
     """Something in a file that has no effect. With `is_fault`, its author has to mend it."""
 
     path: Path
@@ -26,7 +26,7 @@ class Note(NamedTuple):
     is_fault: bool = False
 
 
-class Reader:
+class SetupReader:
     """Reads through the gate. What was parsed is kept until the file or the deny rules change."""
 
     def __init__(self, places: Places, gate: FileGate) -> None:
@@ -34,13 +34,15 @@ class Reader:
         self.gate = gate
         self._parsed: dict[Path, tuple[object, Any]] = {}
 
-    def read(self, path: Path, *, is_named: bool = False) -> tuple[str, FileRead]:
-        """A file's text, and the record of its reading. An import's file `is_named`."""
-        content, read = load(self.gate.workspace, str(self._judged(path, is_named=is_named)))
+    def read(self, path: Path, *, is_import: bool = False) -> tuple[str, FileRead]:
+        """A file's text, and the record of its reading. An import may lead out of the project."""
+        content, read = load(
+            self.gate.workspace, str(self._allowed_target(path, is_import=is_import))
+        )
         return words_of(content), read
 
     def parsed(
-        self, path: Path, parse: Callable[[str], _Parsed], notes: list[Note]
+        self, path: Path, parse: Callable[[str], _Parsed], notes: list[SetupNote]
     ) -> _Parsed | None:
         """What `parse` makes of a file's text. If it cannot be read, that is noted."""
         try:
@@ -49,15 +51,15 @@ class Reader:
             stamp = (info.st_ino, info.st_size, info.st_ctime_ns, self.gate.rules().deny)
             known = self._parsed.get(path)
             if known is None or known[0] != stamp:
-                data = self.gate.workspace.read(self._judged(path), MAX_TEXT_BYTES)
+                data = self.gate.workspace.read(self._allowed_target(path), MAX_TEXT_BYTES)
                 known = self._parsed[path] = stamp, parse(decode_text(data))
         except WorkspaceError as error:
-            notes.append(Note(path, f"Left out. {error}", is_fault=True))
+            notes.append(SetupNote(path, f"Left out. {error}", is_fault=True))
             return None
         result: _Parsed = known[1]
         return result
 
-    def _judged(self, path: Path, *, is_named: bool = False) -> Path:
+    def _allowed_target(self, path: Path, *, is_import: bool = False) -> Path:
         """Where a path leads, if that may be sent. A link in a clone could lead to a key."""
         place, top = self.gate.locate(str(path)), self.places.top
         decision = decide(self.gate.rules(), place.intent("read", Effect.READ))
@@ -66,6 +68,6 @@ class Reader:
         target, inside = place.path, place.path.is_relative_to(top)
         if is_secret(target.relative_to(top).as_posix() if inside else str(target)):
             raise WorkspaceError("It may hold secrets.")
-        if not (inside or is_named or target.suffix == ".md"):
+        if not (inside or is_import or target.suffix == ".md"):
             raise WorkspaceError("It is a link to a file outside the project.")
         return target

@@ -13,7 +13,7 @@ from kamchatka_tui.context.content import JsonObject
 from kamchatka_tui.errors import WorkspaceError
 from kamchatka_tui.setup.hooks import Hook, parse_hooks
 from kamchatka_tui.setup.places import Places
-from kamchatka_tui.setup.reader import Note
+from kamchatka_tui.setup.reader import SetupNote
 from kamchatka_tui.setup.tool_names import all_our_rules
 from kamchatka_tui.tools.mcp import McpServer
 from kamchatka_tui.tools.rules import Rule
@@ -60,7 +60,7 @@ class FoundSettings:
     hooks: list[Hook] = field(default_factory=list)
     rules: list[FoundRule] = field(default_factory=list)
     servers: list[FoundServer] = field(default_factory=list)
-    notes: list[Note] = field(default_factory=list)
+    notes: list[SetupNote] = field(default_factory=list)
 
     def rules_that(self, verb: _Verb) -> tuple[Rule, ...]:
         return tuple(dict.fromkeys(found.rule for found in self.rules if found.verb == verb))
@@ -79,7 +79,9 @@ def read_settings(places: Places, workspace: Workspace) -> FoundSettings:
         try:
             tables[path] = parse_json(decode_text(workspace.read(path)))
         except WorkspaceError as error:
-            found.notes.append(Note(path, f"Left out, with all its rules. {error}", is_fault=True))
+            found.notes.append(
+                SetupNote(path, f"Left out, with all its rules. {error}", is_fault=True)
+            )
     for path, table in tables.items():
         for part in _servers(table, path) if path.name == _SERVERS_FILE else _parts(table, path):
             match part:
@@ -89,12 +91,14 @@ def read_settings(places: Places, workspace: Workspace) -> FoundSettings:
                     found.rules.append(part)
                 case FoundServer():
                     found.servers.append(part)
-                case Note():
+                case SetupNote():
                     found.notes.append(part)
     _turn_off(found, tables, places)
     for path in places.in_project(*PROJECT_FILES)[len(PROJECT_FILES) :]:
         if os.path.isfile(path) and path not in found.files:
-            found.notes.append(Note(path, "Not read: it applies when you start in its project."))
+            found.notes.append(
+                SetupNote(path, "Not read: it applies when you start in its project.")
+            )
     return found
 
 
@@ -111,37 +115,37 @@ def parse_json(text: str) -> JsonObject:
     return table
 
 
-def _parts(table: JsonObject, path: Path) -> Iterator[Hook | FoundRule | Note]:
+def _parts(table: JsonObject, path: Path) -> Iterator[Hook | FoundRule | SetupNote]:
     yield from parse_hooks(table.get("hooks") or {}, path)
     permissions = table.get("permissions") or {}
     if not isinstance(permissions, dict):
-        yield Note(path, "permissions must be an object.", is_fault=True)
+        yield SetupNote(path, "permissions must be an object.", is_fault=True)
         permissions = {}
     for verb in _VERBS:
         texts = permissions.get(verb) or []
         rules, notes = all_our_rules(map(str, texts if isinstance(texts, list) else [texts]))
         yield from (FoundRule(path, verb, rule) for rule in rules)
-        yield from (Note(path, f"In permissions.{verb}: {note}") for note in notes)
+        yield from (SetupNote(path, f"In permissions.{verb}: {note}") for note in notes)
     others = [key for key in table if key not in _KNOWN]
     others += [f"permissions.{key}" for key in permissions if key not in _VERBS]
     if others:
-        yield Note(path, f"Not supported: {', '.join(others)}.")
+        yield SetupNote(path, f"Not supported: {', '.join(others)}.")
 
 
-def _servers(table: JsonObject, path: Path) -> Iterator[FoundServer | Note]:
+def _servers(table: JsonObject, path: Path) -> Iterator[FoundServer | SetupNote]:
     servers = table.get("mcpServers", table)
     if not isinstance(servers, dict):
-        yield Note(path, "mcpServers must be an object.", is_fault=True)
+        yield SetupNote(path, "mcpServers must be an object.", is_fault=True)
         return
     known = McpServer.model_fields.keys() - {"timeout", "oauth"}  # Theirs mean something else.
     for name, values in servers.items():
         values = values if isinstance(values, dict) else {}  # noqa: PLW2901
         if others := [key for key in values if key not in known]:
-            yield Note(path, f"Not supported in the server {name}: {', '.join(others)}.")
+            yield SetupNote(path, f"Not supported in the server {name}: {', '.join(others)}.")
         try:
             server = McpServer.model_validate({key: values[key] for key in known & values.keys()})
         except ValidationError as error:
-            yield Note(path, f"The server {name}: {problems_in(error)[0]}.", is_fault=True)
+            yield SetupNote(path, f"The server {name}: {problems_in(error)[0]}.", is_fault=True)
         else:
             if not server.disabled:
                 yield FoundServer(path, name, server)
@@ -154,6 +158,6 @@ def _turn_off(found: FoundSettings, tables: dict[Path, JsonObject], places: Plac
             is_users = places.is_users(path)
             found.hooks = [h for h in found.hooks if not is_users and places.is_users(h.path)]
             whose = "every hook" if is_users else "the project's hooks, but not your own"
-            found.notes.append(Note(path, f"disableAllHooks turns off {whose}."))
+            found.notes.append(SetupNote(path, f"disableAllHooks turns off {whose}."))
         if isinstance(names := table.get("disabledMcpjsonServers"), list):
             found.servers = [one for one in found.servers if one.name not in names]

@@ -14,9 +14,9 @@ from kamchatka_tui.setup.agents import AgentFile, find_agents
 from kamchatka_tui.setup.hooks import Hook
 from kamchatka_tui.setup.instructions import Instruction, RuleFile
 from kamchatka_tui.setup.prompts import PromptFile, find_prompts
-from kamchatka_tui.setup.reader import Note, Reader
+from kamchatka_tui.setup.reader import SetupNote, SetupReader
 from kamchatka_tui.setup.settings import FoundRule, FoundServer, FoundSettings
-from kamchatka_tui.setup.trust import Request, Trust, script_digests
+from kamchatka_tui.setup.trust import Trust, TrustRequest, script_digests
 from kamchatka_tui.tools.rules import Rule
 from kamchatka_tui.workspace.files import real_path
 
@@ -40,16 +40,18 @@ class Survey(NamedTuple):
     waiting_rules: list[RuleFile]
     prompts: dict[str, PromptFile]
     agents: dict[str, AgentFile]
-    requests: list[Request]
-    outside: list[Request]
+    requests: list[TrustRequest]
+    outside: list[TrustRequest]
     """Those of the requests that are for text from outside the project."""
-    notes: list[Note]
+    notes: list[SetupNote]
 
 
 class Setup:
     """The JSON settings are read once, at the start. Every other file is reread when it changes."""
 
-    def __init__(self, scope: Scope, reader: Reader, settings: FoundSettings, trust: Trust) -> None:
+    def __init__(
+        self, scope: Scope, reader: SetupReader, settings: FoundSettings, trust: Trust
+    ) -> None:
         self.scope = scope
         self.reader = reader
         self.places = reader.places
@@ -63,7 +65,7 @@ class Setup:
         """The allow rules that are in force because the user trusts them."""
         self.prompt_id = ""
         """What hooks know the user's latest message by."""
-        self._reported: set[Note] = set()
+        self._reported: set[SetupNote] = set()
         self.asking = asyncio.Lock()
         self.starting: asyncio.Task[None] | None = None
         """Reads the files, asks for trust and runs the first hooks. A message waits for it."""
@@ -73,14 +75,14 @@ class Setup:
     def has_hooks(self) -> bool:
         return self.scope is Scope.WHOLE and bool(self.settings.hooks)
 
-    def prompts(self, notes: list[Note] | None = None) -> dict[str, PromptFile]:
+    def prompts(self, notes: list[SetupNote] | None = None) -> dict[str, PromptFile]:
         """The commands and skills as they are now."""
         if self.scope is not Scope.OFF:
             notes = [] if notes is None else notes
             self.known_prompts = self._usable(find_prompts(self.reader, notes), notes)
         return self.known_prompts
 
-    def unreported(self, notes: Iterable[Note]) -> list[Note]:
+    def unreported(self, notes: Iterable[SetupNote]) -> list[SetupNote]:
         """The faults among these that the user has not been told of. Now they count as told."""
         new = [
             note for note in dict.fromkeys(notes) if note.is_fault and note not in self._reported
@@ -92,17 +94,19 @@ class Setup:
         return {} if self.scope is Scope.OFF else self._usable(find_agents(self.reader, []), [])
 
     def hooks_for(self, event: str) -> list[Hook]:
-        """Whether or not they are trusted."""
+        """The hooks in use for an event, trusted or not."""
         in_use = self.scope is Scope.WHOLE
         return [hook for hook in self.settings.hooks if in_use and hook.event == event]
 
-    def opening_files(self, notes: list[Note]) -> list[Path]:
+    def opening_files(self, notes: list[SetupNote]) -> list[Path]:
         """The instruction files that a session begins with, the most general first."""
         if self.scope is Scope.WHOLE:
             return self._all_opening_files(notes)
         return instructions.files_in(self.places.folders, notes, only_plain=True)
 
-    def read_instructions(self, paths: Collection[Path], notes: list[Note]) -> list[Instruction]:
+    def read_instructions(
+        self, paths: Collection[Path], notes: list[SetupNote]
+    ) -> list[Instruction]:
         """These files with their imports. One that an earlier file has brought in is left out."""
         found: list[Instruction] = []
         for path in paths:
@@ -117,10 +121,10 @@ class Setup:
             try:
                 found.append(self._instruction(path, notes))
             except WorkspaceError as error:
-                notes.append(Note(path, f"Left out. {error}", is_fault=True))
+                notes.append(SetupNote(path, f"Left out. {error}", is_fault=True))
         return found
 
-    def outside_requests(self, paths: Collection[Path]) -> list[Request]:
+    def outside_requests(self, paths: Collection[Path]) -> list[TrustRequest]:
         """What these instruction files would bring in from outside the project."""
         links = filter(None, map(self._link_request, paths))
         return [*links, *(r for file in self.read_instructions(paths, []) for r in file.requests)]
@@ -149,30 +153,32 @@ class Setup:
         prompts, agents = self._usable(prompts, notes), self._usable(agents, notes)
         self.known_prompts = prompts
         waiting = [rule for rule in rules if rule.globs]
-        notes += (Note(path, "Not supported.") for path in self.places.unsupported())
+        notes += (SetupNote(path, "Not supported.") for path in self.places.unsupported())
         return Survey(
             files, waiting, prompts, agents, list(dict.fromkeys(requests)), outside, notes
         )
 
-    def hook_request(self, hook: Hook) -> Request:
+    def hook_request(self, hook: Hook) -> TrustRequest:
         when = hook.event if hook.matcher in ("", "*") else f"{hook.event} ({hook.matcher})"
         when += f" for {' or '.join(map(str, hook.conditions))}" if hook.conditions else ""
         return self._request(hook.path, f"on {when}, run: {hook.line}", hook.line)
 
-    def server_request(self, found: FoundServer) -> Request:
+    def server_request(self, found: FoundServer) -> TrustRequest:
         server = found.server
         if server.url:
             headers = "".join(f", with {key}: {value}" for key, value in server.headers.items())
-            return Request(found.path, f"connect to the server {found.name}: {server.url}{headers}")
+            return TrustRequest(
+                found.path, f"connect to the server {found.name}: {server.url}{headers}"
+            )
         variables = (f"{key}={value}" for key, value in server.env.items())
         line = shlex.join((*variables, server.command, *server.args))
         line = f"cd {shlex.quote(server.cwd)} && {line}" if server.cwd else line
         return self._request(found.path, f"start the server {found.name}: {line}", line)
 
-    def prompt_requests(self, prompt: PromptFile) -> Iterator[Request]:
+    def prompt_requests(self, prompt: PromptFile) -> Iterator[TrustRequest]:
         if prompt.for_user and prompt.allow:
             rules = ", ".join(map(str, prompt.allow))
-            yield Request(prompt.path, f"during /{prompt.name}, allow {rules}")
+            yield TrustRequest(prompt.path, f"during /{prompt.name}, allow {rules}")
         for command in prompt.commands if prompt.for_user else ():
             line = command.replace("${CLAUDE_SKILL_DIR}", str(prompt.path.parent))
             yield self._request(prompt.path, f"for /{prompt.name}, run: {command}", line)
@@ -194,39 +200,41 @@ class Setup:
             task.cancel()
         await asyncio.gather(*self._background, return_exceptions=True)
 
-    def _all_opening_files(self, notes: list[Note]) -> list[Path]:
+    def _all_opening_files(self, notes: list[SetupNote]) -> list[Path]:
         users = instructions.user_file(self.places, notes)
         return users + instructions.files_in(self.places.folders, notes)
 
-    def _instruction(self, path: Path, notes: list[Note]) -> Instruction:
+    def _instruction(self, path: Path, notes: list[SetupNote]) -> Instruction:
         if self.scope is Scope.OFF:
             return Instruction(path, *self.reader.read(path), imports=(), requests=())
         allows = partial(self._allows, notes=notes)
         return instructions.read_instruction(self.reader, path, allows, notes)
 
-    def _link_request(self, path: Path) -> Request | None:
+    def _link_request(self, path: Path) -> TrustRequest | None:
         target = real_path(path)
         return None if target == path else instructions.outside_request(self.places, path, target)
 
-    def _may_follow(self, path: Path, notes: list[Note]) -> bool:
+    def _may_follow(self, path: Path, notes: list[SetupNote]) -> bool:
         link = self._link_request(path)
         return link is None or self._allows(link, notes)
 
-    def _usable(self, files: dict[str, _File], notes: list[Note]) -> dict[str, _File]:
+    def _usable(self, files: dict[str, _File], notes: list[SetupNote]) -> dict[str, _File]:
         """All but those that are links out of the project, and are not trusted."""
         return {name: one for name, one in files.items() if self._may_follow(one.path, notes)}
 
-    def _allows(self, request: Request, notes: list[Note]) -> bool:
-        """A script has nobody to ask, so it is warned."""
+    def _allows(self, request: TrustRequest, notes: list[SetupNote]) -> bool:
+        """Whether a request is trusted. If not, that is noted, and in a script as a fault."""
         if not (allowed := self.trust.allows(request)):
             is_script = not self.reader.gate.rules().interactive
-            notes.append(Note(request.path, f"Not trusted to {request.what}.", is_script))
+            notes.append(SetupNote(request.path, f"Not trusted to {request.what}.", is_script))
         return allowed
 
-    def _request(self, path: Path, what: str, command: str) -> Request:
-        return Request(path, what, script_digests(command, self.places, self.reader.gate.workspace))
+    def _request(self, path: Path, what: str, command: str) -> TrustRequest:
+        return TrustRequest(
+            path, what, script_digests(command, self.places, self.reader.gate.workspace)
+        )
 
 
-def rule_request(found: FoundRule) -> Request:
+def rule_request(found: FoundRule) -> TrustRequest:
     """The request for an allow rule."""
-    return Request(found.path, f"allow {found.rule}")
+    return TrustRequest(found.path, f"allow {found.rule}")

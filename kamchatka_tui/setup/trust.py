@@ -29,7 +29,7 @@ _SCRIPT = re.compile(r".\.(?:(?:ba|z|fi)?sh|py|[cm]?[jt]s|rb|pl|php|lua|ps1|awk|
 _RUNS_A_FILE = re.compile(r"(?:.*/)?(?:(?:ba|da|z)?sh|source|\.|python[\d.]*|node|ruby|perl|run)")
 
 
-class Request(NamedTuple):
+class TrustRequest(NamedTuple):
     """One thing to agree to, as the user is shown it, and the digests of the scripts it names."""
 
     path: Path
@@ -54,20 +54,20 @@ class Trust:
     def has_answers(self) -> bool:
         return bool(self._answers)
 
-    def allows(self, request: Request) -> bool:
+    def allows(self, request: TrustRequest) -> bool:
         return self._answers.get(request.fingerprint, False)
 
-    def refuses(self, request: Request) -> bool:
+    def refuses(self, request: TrustRequest) -> bool:
         return self._answers.get(request.fingerprint) is False
 
-    def is_answered(self, request: Request) -> bool:
+    def is_answered(self, request: TrustRequest) -> bool:
         return request.fingerprint in self._answers
 
-    def assume(self, requests: Iterable[Request]) -> None:
+    def assume(self, requests: Iterable[TrustRequest]) -> None:
         """Allow these for as long as the program runs."""
         self._answers |= {request.fingerprint: True for request in requests}
 
-    def answer(self, requests: Collection[Request], *, agreed: bool) -> None:
+    def answer(self, requests: Collection[TrustRequest], *, agreed: bool) -> None:
         """Put an answer in force, and keep it for later runs."""
         answers = {request.fingerprint: agreed for request in requests}
         self._answers |= answers

@@ -46,9 +46,9 @@ class Log:
             descriptor = _open_locked(path)
             try:
                 with os.fdopen(os.dup(descriptor), "rb") as file:
-                    reading = log_format.read(file, str(path))
-                log = cls(path, descriptor, reading.lines)
-                return log, reading.events, log._mend(reading)
+                    contents = log_format.read(file, str(path))
+                log = cls(path, descriptor, contents.lines)
+                return log, contents.events, log._repair_end(contents)
             except BaseException:
                 os.close(descriptor)
                 raise
@@ -139,10 +139,11 @@ class Log:
         if self.closed:
             raise StoreError("That session has been closed. /resume opens it again.")
 
-    def _mend(self, reading: log_format.Reading) -> Path | None:
-        kept, size = None, reading.size
-        if reading.torn:
-            kept = self.payloads.write(f"torn-{secrets.token_hex(4)}.txt", reading.torn)
+    def _repair_end(self, contents: log_format.LogContents) -> Path | None:
+        """Leave the file private and ending in a whole line. Gives where a torn one was put."""
+        kept, size = None, contents.size
+        if contents.torn:
+            kept = self.payloads.write(f"torn-{secrets.token_hex(4)}.txt", contents.torn)
             os.ftruncate(self._descriptor, size)
         if size and os.pread(self._descriptor, 1, size - 1) != b"\n":
             os.write(self._descriptor, b"\n")
@@ -151,7 +152,7 @@ class Log:
         return kept
 
 
-def read_log(path: Path) -> log_format.Reading:
+def read_log(path: Path) -> log_format.LogContents:
     """A log, read without taking it from whoever is writing it."""
     with explained(f"read {path}", StoreError), path.open("rb") as file:
         return log_format.read(file, str(path))
@@ -179,7 +180,7 @@ def _is_locked(path: Path) -> bool:
 
 
 def _lock(descriptor: int) -> bool:
-    """A child that a killed writer had just forked holds the lock for a moment, so wait one."""
+    """Try for a moment, since a child that a killed writer had just forked may still hold it."""
     deadline = time.monotonic() + _SECONDS_FOR_A_LOCK
     while time.monotonic() < deadline:
         with contextlib.suppress(BlockingIOError):

@@ -21,7 +21,7 @@ MAX_LINE = 64 * 1024 * 1024
 _LINE_START = b'{"seq":'
 
 
-class Reading(NamedTuple):
+class LogContents(NamedTuple):
     """A log's whole events, their lines, the bytes that they take, and what a crash left after."""
 
     events: list[Event]
@@ -38,7 +38,9 @@ def encode(event: Event) -> bytes:
     return line
 
 
-def reencode(line: bytes, old: Event, new: Event, clean: Callable[[str], str] = str) -> bytes:
+def reencode(
+    line: bytes, old: Event, new: Event, clean: Callable[[str], str] = lambda text: text
+) -> bytes:
     """The line of `old`, changed to say `new`. Each text of an unknown field passes `clean`."""
     before = old.model_dump(mode="json", exclude_none=True)
     after = before if new is old else new.model_dump(mode="json", exclude_none=True)
@@ -47,7 +49,7 @@ def reencode(line: bytes, old: Event, new: Event, clean: Callable[[str], str] = 
     return line if merged == stored else to_json(merged) + b"\n"
 
 
-def read(file: BinaryIO, name: str) -> Reading:
+def read(file: BinaryIO, name: str) -> LogContents:
     """Read a log from its start. Only its last line may be damaged."""
     events: list[Event] = []
     lines: list[bytes] = []
@@ -64,7 +66,7 @@ def read(file: BinaryIO, name: str) -> Reading:
                 event = _decode(line)
             except ValidationError as error:
                 if _is_torn(line, first=not events):
-                    return Reading(events, lines, size, torn=raw)
+                    return LogContents(events, lines, size, torn=raw)
                 raise _damaged(name, number, error.errors()[0]["msg"], first=not events) from None
             if event.seq != len(events) + 1 or (type(event) is Started) != (not events):
                 why = f"event {len(events) + 1} should stand here"
@@ -74,7 +76,7 @@ def read(file: BinaryIO, name: str) -> Reading:
             events.append(event)
             lines.append(line if line.endswith(b"\n") else line + b"\n")
         size += len(raw)
-    return Reading(events, lines, size)
+    return LogContents(events, lines, size)
 
 
 def format_of(events: Sequence[Event]) -> int:

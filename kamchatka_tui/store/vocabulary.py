@@ -30,13 +30,13 @@ def load_counter(cache_folder: Path, *, offline: bool, url: str = URL) -> TokenC
     """An exact counter, or None if the vocabulary cannot be had. This blocks."""
     folder = Path(os.environ.get(_VARIABLE) or cache_folder / "tiktoken")
     path = folder / FILE_NAME
-    if not _is_sound(path) and (offline or not _fetch(url, path)):
+    if not _is_intact(path) and (offline or not _fetch(url, path)):
         return None
     with _loading:
         return _counter_from(folder)
 
 
-def _is_sound(path: Path) -> bool:
+def _is_intact(path: Path) -> bool:
     try:
         return hashlib.sha256(path.read_bytes()).hexdigest() == SHA256
     except OSError:

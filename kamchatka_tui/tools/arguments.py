@@ -29,19 +29,19 @@ class Arguments(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _as_meant(cls, given: object) -> object:
+    def _normalised(cls, given: object) -> object:
         """Read null as absent, a well-known other name as ours, and a list that came as JSON."""
         if not isinstance(given, dict):
             return given
-        meant = {name: value for name, value in given.items() if value is not None}
+        fields = {name: value for name, value in given.items() if value is not None}
         for other, name in _OTHER_NAMES.items():
-            if other in meant and name in cls.model_fields and name not in meant:
-                meant[name] = meant.pop(other)
+            if other in fields and name in cls.model_fields and name not in fields:
+                fields[name] = fields.pop(other)
         for name, field in cls.model_fields.items():
-            if get_origin(field.annotation) is tuple and isinstance(meant.get(name), str):
+            if get_origin(field.annotation) is tuple and isinstance(fields.get(name), str):
                 with suppress(ValueError, RecursionError):
-                    meant[name] = json.loads(meant[name])
-        return meant
+                    fields[name] = json.loads(fields[name])
+        return fields
 
 
 _ArgumentsT = TypeVar("_ArgumentsT", bound=Arguments)

@@ -27,7 +27,9 @@ def command_intent(gate: FileGate, command: str, *, unconfined: bool, background
     asks = rules.mode is Mode.ASK and decide(rules, usual).verdict is Verdict.ASK
     if rules.interactive and asks and usual.confined and not background:
         reading = _intent(gate, command, unconfined=False, read_only=True)
-        if decide(rules, reading).verdict is Verdict.ALLOW and _only_looks(gate, command):
+        if decide(rules, reading).verdict is Verdict.ALLOW and _reads_only_open_places(
+            gate, command
+        ):
             return reading
     return usual
 
@@ -51,7 +53,7 @@ def _intent(gate: FileGate, command: str, *, unconfined: bool, read_only: bool) 
     )
 
 
-def _only_looks(gate: FileGate, command: str) -> bool:
+def _reads_only_open_places(gate: FileGate, command: str) -> bool:
     """Whether a command only reads, and names no place outside that `read` would ask about."""
     if not only_reads(command) or _UNKNOWN_PLACE.search(command):
         return False

@@ -91,7 +91,7 @@ def _decide(rules: Rules, intent: Intent) -> Decision:
         return Decision(Verdict.DENY, "this program's logs and keys are always closed")
     if intent.effect is Effect.NONE:
         return Decision(Verdict.ALLOW, "it touches only the context")
-    if refusal := _refusal_by_mode(rules.mode, intent) or _refusal_of_reader(rules, intent):
+    if refusal := _refusal_by_mode(rules.mode, intent) or _refusal_if_read_only(rules, intent):
         return Decision(Verdict.DENY, refusal)
     tools = _CHANGING_TOOLS if intent.effect is Effect.WRITE else (intent.tool,)
     allow = [rule for rule in rules.allow if any(map(rule.is_for, tools))]
@@ -152,7 +152,7 @@ def _refusal_by_mode(mode: Mode, intent: Intent) -> str:
     return ""
 
 
-def _refusal_of_reader(rules: Rules, intent: Intent) -> str:
+def _refusal_if_read_only(rules: Rules, intent: Intent) -> str:
     if rules.read_only and intent.effect in (Effect.WRITE, Effect.EXTERNAL):
         return "this subagent cannot change anything"
     if rules.read_only and intent.effect is Effect.EXECUTE and not intent.confined:

@@ -26,7 +26,7 @@ MAX_ENTRIES = 500
 _NOTE_TOKENS = 70
 # No real text has more characters to a token, so a longer one need not be counted.
 _LONGEST_TOKEN = 12
-# A page that does not reach the end leaves at least the rest of its room's worth for the next.
+# A page that stops short of the end fills only this share of its room, to leave no tiny last one.
 _PAGE_SHARE = 0.85
 
 
@@ -52,11 +52,11 @@ class ReadTool:
         """Locate the file. Nothing of it is looked at before the call is allowed."""
         call = parse_arguments(ReadArguments, arguments)
         place = self._gate.locate(call.path)
+        room = self._host.result_limit() - _NOTE_TOKENS
 
         async def run(_: RunningCall) -> ToolResult:
             return await asyncio.to_thread(self._read, place, call, room)
 
-        room = self._host.result_limit() - _NOTE_TOKENS
         return PreparedCall(place.intent("read", Effect.READ), run)
 
     def _read(self, place: ResolvedPath, call: ReadArguments, room: int) -> ToolResult:

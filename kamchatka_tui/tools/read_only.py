@@ -27,7 +27,7 @@ _GIT = re.compile(
 )
 _SED = re.compile(r"-n [\d,$;p]+p( [^-]\S*)*")
 # Git's filters write, as `uniq A B` and `file -C` do. The others ask whether they could.
-_MAY_NOTICE = frozenset({"git", "uniq", "file", "test", "-writable"})
+_DEPEND_ON_WRITING = frozenset({"git", "uniq", "file", "test", "-writable"})
 _EXPANSION = re.compile(r"[$`]|\{.*,")
 _DOES_MORE = {
     "date": re.compile(r"-s|--s.*"),
@@ -52,15 +52,17 @@ def never_writes(command: str, root: Path) -> bool:
     if not only_reads(command) or os.environ.get("BASH_ENV"):
         return False
     return not any(
-        _may_notice(words) or _is_replaced(words[0], root)
+        _may_depend_on_writing(words) or _is_replaced(words[0], root)
         for words in syntax.parse(command).commands
     )
 
 
-def _may_notice(words: syntax.Words) -> bool:
+def _may_depend_on_writing(words: syntax.Words) -> bool:
     # An expansion may turn out to be an option that writes.
     can_write = words[0] in _DOES_MORE or words[0] == "sed"
-    return not _MAY_NOTICE.isdisjoint(words) or (can_write and any(map(_EXPANSION.search, words)))
+    return not _DEPEND_ON_WRITING.isdisjoint(words) or (
+        can_write and any(map(_EXPANSION.search, words))
+    )
 
 
 def _is_replaced(program: str, root: Path) -> bool:

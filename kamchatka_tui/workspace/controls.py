@@ -1,7 +1,7 @@
 """Files that this program or git would later act on unasked, and keeping their names taken.
 
-A mount can make a file read-only, but needs something to stand on. So while a command runs, a
-placeholder stands wherever such a file is missing.
+A mount can make a file read-only, but only one that exists. So while a command runs, a placeholder
+is put wherever such a file is missing.
 """
 
 import fcntl
@@ -39,7 +39,7 @@ class Placeholders:
     """
 
     def __init__(self) -> None:
-        self._status: set[Path] = set()
+        self._made: set[Path] = set()
         self._lock = threading.Lock()
 
     def hold(self, controls: Controls) -> tuple[list[Path], Callable[[], None]]:
@@ -54,9 +54,9 @@ class Placeholders:
                 with suppress(OSError):  # Where we can make nothing, a command cannot either.
                     if path.parent not in locked:
                         locked.add(path.parent)
-                        _share(_opened(path.parent, locks))
+                        _lock_shared(_opened(path.parent, locks))
                     with self._lock:
-                        self._status.add(path)
+                        self._made.add(path)
                     _make(path, filler if path == wanted else Filler.SOCKET)
             if os.path.exists(path):
                 held.append(path)
@@ -65,12 +65,12 @@ class Placeholders:
     def clear(self) -> None:
         """Remove the placeholders that are not held. One that someone has filled is theirs."""
         with self._lock:
-            for path in list(self._status):
+            for path in list(self._made):
                 with suppress(OSError), ExitStack() as lock:
                     if is_placeholder(path):
                         fcntl.flock(_opened(path.parent, lock), fcntl.LOCK_EX | fcntl.LOCK_NB)
                         _remove(path)
-                    self._status.discard(path)
+                    self._made.discard(path)
 
 
 def _opened(folder: Path, closing: ExitStack) -> int:
@@ -79,7 +79,7 @@ def _opened(folder: Path, closing: ExitStack) -> int:
     return descriptor
 
 
-def _share(folder: int) -> None:
+def _lock_shared(folder: int) -> None:
     """Wait out a removal, but not another program that keeps the folder locked."""
     for _ in range(_TRIES_FOR_A_LOCK):
         with suppress(BlockingIOError):

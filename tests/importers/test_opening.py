@@ -20,7 +20,7 @@ each_agent = pytest.mark.parametrize("agent", AGENTS)
 
 @pytest.fixture(autouse=True)
 def quick_looks(monkeypatch):
-    monkeypatch.setattr("kamchatka_tui.launch.following.SECONDS_BETWEEN_LOOKS", 0.01)
+    monkeypatch.setattr("kamchatka_tui.launch.following.POLL_SECONDS", 0.01)
 
 
 @each_agent

@@ -30,7 +30,7 @@ _FINISHES = {
     "CONTINUATION": FinishReason.LENGTH,
 }
 _MOST_STREAMS = 16
-_SLIPS = ("MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "UNEXPECTED_TOOL_CALL", "OTHER")
+_MODEL_FAULTS = ("MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "UNEXPECTED_TOOL_CALL", "OTHER")
 
 
 class Gemini(Dialect):
@@ -149,7 +149,7 @@ class _GeminiReader(StreamReader):
         reason = text_at(candidate, "finishReason")
         if reason == "MISSING_THOUGHT_SIGNATURE":
             return "A thought signature is missing"
-        if reason in _SLIPS:
+        if reason in _MODEL_FAULTS:
             return {"type": "server_error", "message": f"The model stopped with {reason}"}
         if reason == "CONTINUATION":
             self._token = text_at(candidate, "continuationToken")

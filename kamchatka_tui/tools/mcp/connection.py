@@ -17,7 +17,7 @@ from kamchatka_tui.tools.base import ToolResult
 from kamchatka_tui.tools.mcp.http import RemoteServer
 from kamchatka_tui.tools.mcp.oauth import McpSignIn
 from kamchatka_tui.tools.mcp.results import reason, tool_result
-from kamchatka_tui.tools.mcp.server import McpServer, Surroundings
+from kamchatka_tui.tools.mcp.server import McpServer, ServerEnvironment
 from kamchatka_tui.tools.mcp.stdio import ServerProcess
 from kamchatka_tui.workspace.secrets import environment_without
 
@@ -35,15 +35,15 @@ for _name in ("mcp", "client"):
 class McpConnection:
     """Keeps a server connected for as long as `serve` runs. `ended` says why it no longer is."""
 
-    def __init__(self, server: McpServer, surroundings: Surroundings) -> None:
+    def __init__(self, server: McpServer, server_env: ServerEnvironment) -> None:
         self.sign_in: McpSignIn | None = None
         self.ended = ""
         self._server = server
-        self._surroundings = surroundings
+        self._server_env = server_env
         self._process = ServerProcess(self._end)
         self._remote = RemoteServer()
         self._client: Client | None = None
-        self._news = asyncio.Event()
+        self._changed = asyncio.Event()
 
     async def serve(self, on_tools: Callable[[list[ToolSpec], str], None]) -> str:
         """Connect, and report the tools and instructions on each change. Returns why it ended."""
@@ -55,10 +55,10 @@ class McpConnection:
                     self._listen(client)
                 )
                 while not self.ended:
-                    self._news.clear()
+                    self._changed.clear()
                     on_tools(await _list_tools(client), instructions)
                     limit.reschedule(None)
-                    await self._news.wait()
+                    await self._changed.wait()
                 listening.cancel()
         except TimeoutError:
             self._end(f"It did not answer within {START_SECONDS:g} s.")
@@ -66,7 +66,7 @@ class McpConnection:
             self._end(self._explain(error))
         finally:
             self._client = None
-        return f"{self.ended} {self._process.last_words}".strip()
+        return f"{self.ended} {self._process.stderr_tail}".strip()
 
     async def call(self, tool: str, arguments: JsonObject) -> ToolResult:
         """Call one of the server's tools by its own name."""
@@ -102,7 +102,7 @@ class McpConnection:
         return self._remote.explain(error) or reason(error)
 
     async def _connect(self, stack: AsyncExitStack) -> Client:
-        workspace, secret_variables, tokens = self._surroundings
+        workspace, secret_variables, tokens = self._server_env
         environment = environment_without(secret_variables)
         server = self._server.expanded(environment)
         transport: Transport
@@ -113,33 +113,33 @@ class McpConnection:
             transport = self._remote.connect(server, self.sign_in.auth if self.sign_in else None)
         # A call has taken effect whether or not its result is of the shape that was promised.
         client = Client(
-            transport, message_handler=self._hear, cache=None, validate_tool_results=False
+            transport, message_handler=self._on_message, cache=None, validate_tool_results=False
         )
         return await stack.enter_async_context(client)
 
-    async def _hear(self, message: object) -> None:
-        """How a server of the protocol's versions before 2026-07-28 tells its news."""
+    async def _on_message(self, message: object) -> None:
+        """Before the protocol's version 2026-07-28, a server announces changed tools unasked."""
         if isinstance(message, types.ToolListChangedNotification):
-            self._news.set()
+            self._changed.set()
         elif isinstance(message, httpx2.TransportError):
             self._end("It closed the connection.")
 
     async def _listen(self, client: Client) -> None:
-        """A later server tells only those who ask, and repeats nothing that they missed."""
+        """A later server needs a subscription. After a gap in it, the tools are listed again."""
         tools, pause = client.server_capabilities.tools, 1.0
         with suppress(ListenNotSupportedError, MCPError):
             while tools and tools.list_changed:
                 with suppress(SubscriptionLost):
                     async with client.listen(tools_list_changed=True) as changes:
-                        self._news.set()
+                        self._changed.set()
                         async for _ in changes:
-                            self._news.set()
+                            self._changed.set()
                 await asyncio.sleep(pause)
                 pause = min(pause * 2, LONGEST_PAUSE_SECONDS)
 
     def _end(self, why: str) -> None:
         self.ended = self.ended or why
-        self._news.set()
+        self._changed.set()
 
 
 async def _list_tools(client: Client) -> list[ToolSpec]:

@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping
 
 from kamchatka_tui.tools.base import Tool
 from kamchatka_tui.tools.mcp.link import McpLink, McpStatus
-from kamchatka_tui.tools.mcp.server import McpServer, Surroundings
+from kamchatka_tui.tools.mcp.server import McpServer, ServerEnvironment
 
 RECONNECT_SECONDS = 2.0
-"""How long a run waits for a server that it can as well wait for when it calls a tool."""
+"""How long a run waits for a server to come back. A call of its tools waits longer."""
 
 
 class McpHub:
@@ -17,12 +17,12 @@ class McpHub:
     def __init__(
         self,
         servers: Mapping[str, McpServer],
-        surroundings: Surroundings,
+        server_env: ServerEnvironment,
         on_change: Callable[[McpStatus], None],
     ) -> None:
-        self._surroundings, self._on_change = surroundings, on_change
+        self._server_env, self._on_change = server_env, on_change
         self.links = {
-            name: McpLink(name, server, surroundings, on_change)
+            name: McpLink(name, server, server_env, on_change)
             for name, server in sorted(servers.items())
             if not server.disabled
         }
@@ -35,7 +35,7 @@ class McpHub:
     def add(self, name: str, server: McpServer) -> None:
         """Begin to connect to one more server, unless there is one of that name."""
         if name not in self.links:
-            link = McpLink(name, server, self._surroundings, self._on_change)
+            link = McpLink(name, server, self._server_env, self._on_change)
             self.links = dict(sorted({**self.links, name: link}.items()))
             link.start()
 
@@ -45,7 +45,7 @@ class McpHub:
             await link.stop()
 
     async def ready(self, seconds: float) -> None:
-        """Reconnect the servers that have gone, and wait so long for those that are starting."""
+        """Reconnect the servers that have gone, and wait up to `seconds` for any still starting."""
         waits = []
         for link in self.links.values():
             if link.status.state == "starting":

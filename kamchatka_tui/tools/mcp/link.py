@@ -11,7 +11,7 @@ from kamchatka_tui.context.content import JsonObject, ToolSpec
 from kamchatka_tui.errors import SessionLostError, ToolError, UsageError
 from kamchatka_tui.loading import preload
 from kamchatka_tui.tools.base import ToolResult
-from kamchatka_tui.tools.mcp.server import McpServer, Surroundings
+from kamchatka_tui.tools.mcp.server import McpServer, ServerEnvironment
 from kamchatka_tui.tools.mcp.tool import McpTool, safe_name
 
 if TYPE_CHECKING:
@@ -36,13 +36,13 @@ class McpStatus(NamedTuple):
 
 
 class McpLink:
-    """Its tools outlast a connection, so that requests stay the same and a call can reconnect."""
+    """A server and its tools. They outlast a connection, so that requests stay the same."""
 
     def __init__(
         self,
         name: str,
         server: McpServer,
-        surroundings: Surroundings,
+        server_env: ServerEnvironment,
         on_change: Callable[[McpStatus], None],
     ) -> None:
         self.name = name
@@ -51,7 +51,7 @@ class McpLink:
         self.tools: list[McpTool] = []
         self.instructions = ""
         self.last_error = ""
-        self._surroundings = surroundings
+        self._server_env = server_env
         self._on_change = on_change
         self._connection: McpConnection | None = None
         self._task: asyncio.Task[None] | None = None
@@ -119,7 +119,7 @@ class McpLink:
             return
         from kamchatka_tui.tools.mcp.connection import McpConnection
 
-        connection = self._connection = McpConnection(self.server, self._surroundings)
+        connection = self._connection = McpConnection(self.server, self._server_env)
         detail = await connection.serve(self._offer)
         if connection.sign_in and connection.sign_in.is_wanted:
             or_else = ", or check its headers" if self.server.headers else ""

@@ -28,10 +28,10 @@ class TokenStore(Protocol):
         seconds: int | None,
         secrets: Sequence[str],
     ) -> bool:
-        """Keep a value for so long, if the last is as expected. `secrets` are the tokens in it."""
+        """Store a value for `seconds`, if the old one is `expected`. `secrets` are its tokens."""
 
 
-class Surroundings(NamedTuple):
+class ServerEnvironment(NamedTuple):
     """Where servers run, the variables that they may not see, and where their tokens are kept."""
 
     workspace: Workspace
@@ -72,7 +72,7 @@ class McpServer(FrozenModel):
     disabled: bool = False
 
     @model_validator(mode="after")
-    def _has_one_way_in(self) -> Self:
+    def _has_command_or_url(self) -> Self:
         if bool(self.command) == bool(self.url):
             raise ValueError("give either `command` or `url`")
         return self
@@ -85,7 +85,7 @@ class McpServer(FrozenModel):
 
     @property
     def has_credentials(self) -> bool:
-        """Whether these settings say what to send as `Authorization`, as a sign-in else does."""
+        """Whether these settings give an `Authorization`, so that there is no signing in."""
         return "authorization" in map(str.lower, self.headers) or "@" in urlsplit(self.url).netloc
 
     def expanded(self, variables: Mapping[str, str]) -> Self:

@@ -22,7 +22,7 @@ from kamchatka_tui.workspace.process_sessions import GRACE_SECONDS, end_session,
 
 MAX_MESSAGE_BYTES = 32_000_000
 
-_LAST_WORDS_BYTES = 500
+_STDERR_TAIL_BYTES = 500
 
 _log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ class ServerProcess:
         self._stderr = b""
 
     @property
-    def last_words(self) -> str:
+    def stderr_tail(self) -> str:
         """The end of what the server wrote to stderr, on one line."""
         return " ".join(self._stderr.decode(errors="replace").split())
 
@@ -105,7 +105,7 @@ class ServerProcess:
         while not stderr.at_eof():
             with suppress(ValueError):  # A line over the limit is dropped.
                 if line := await stderr.readline():
-                    self._stderr = (self._stderr + line)[-_LAST_WORDS_BYTES:]
+                    self._stderr = (self._stderr + line)[-_STDERR_TAIL_BYTES:]
                     _log.debug("Process %d: %s", pid, line.decode(errors="replace").rstrip())
 
 

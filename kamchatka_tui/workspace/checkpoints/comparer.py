@@ -1,4 +1,4 @@
-"""Many questions about checkpoints, answered by one reader."""
+"""Many comparisons of checkpoints, through one git process."""
 
 from collections.abc import Mapping
 

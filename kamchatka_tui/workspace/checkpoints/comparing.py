@@ -40,7 +40,7 @@ class Difference(NamedTuple):
     new: Entry | None
 
     def change(self) -> PathChange:
-        """The same in words."""
+        """What became of the path."""
         left_out = [entry for entry in (self.old, self.new) if isinstance(entry, LeftOut)]
         if self.old is None:
             kind = ChangeKind.ADDED

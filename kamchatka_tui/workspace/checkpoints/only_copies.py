@@ -30,7 +30,7 @@ class OnlyCopies:
         self._by_size = {old.size: path for path, old in lost.items() if old.size}
         self._by_name = {PurePosixPath(path).name: path for path in lost}
 
-    def doubt(self, path: str, file: File, info: os.stat_result) -> str | None:
+    def reason_to_keep(self, path: str, file: File, info: os.stat_result) -> str | None:
         """Why a file should be neither deleted nor overwritten, if there is a reason."""
         source = self._by_stamp.get((info.st_size, info.st_mtime_ns))
         # Looser signs count only for a new file, or building `main` again would keep `main.c`.

@@ -76,7 +76,7 @@ class Restorer:
             if isinstance(present, File) and not force:
                 with suppress(OSError):
                     info = (self._root / path).lstat()
-                    if why := only_copies(self._targets[path]).doubt(path, present, info):
+                    if why := only_copies(self._targets[path]).reason_to_keep(path, present, info):
                         return FileResult(path, RestoreAction.KEPT, why)
             return FileResult(path, RestoreAction.PUT_BACK if wanted else RestoreAction.DELETED)
 

@@ -1,4 +1,4 @@
-"""The one way in to a workspace's checkpoints."""
+"""A workspace's checkpoints, as the rest of the program uses them."""
 
 import threading
 from collections.abc import Iterable, Iterator, Mapping
@@ -77,7 +77,7 @@ class Checkpoints:
         return self._take(scan=scan)
 
     def take_in_background(self, delay: float) -> None:
-        """Take a checkpoint in some seconds, so that the next is quick. That reports any fault."""
+        """Take a checkpoint after a delay, so that the next is quick. Faults wait for the next."""
 
         def take() -> None:
             with suppress(WorkspaceError):
