@@ -164,11 +164,11 @@ async def move_files(thread: Thread, event: Edited, now: str) -> list[FileResult
         parent.session.record(moved)
         told.append(parent)
     with thread.activity("putting files back"):
-        restored = await asyncio.to_thread(restore, targets, source=now, force=True)
+        restored = await asyncio.to_thread(restore, targets, now)
     for each in told:
         each.session.check_files(thread.project.workspace)
-        _tell_the_model(each, event, restored.files)
-    return restored.files
+        _tell_the_model(each, event, restored)
+    return restored
 
 
 def paths_with(action: RestoreAction, files: Iterable[FileResult | PlannedFile]) -> list[str]:

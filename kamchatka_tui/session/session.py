@@ -137,19 +137,9 @@ class Session:
             interactive=self.interactive,
         )
 
-    def edit(
-        self,
-        edit: Edit,
-        by: Actor,
-        *,
-        reason: str = "",
-        current_turn: int | None = None,
-        agreed: bool = False,
-    ) -> Edited:
+    def edit(self, edit: Edit, by: Actor, *, reason: str = "", agreed: bool = False) -> Edited:
         """Plan an edit and make it, all of it or none."""
-        return self.commit(
-            self.plan(edit, by, reason=reason, current_turn=current_turn, agreed=agreed)
-        )
+        return self.commit(self.plan(edit, by, reason=reason, agreed=agreed))
 
     def commit(self, planned: Edited) -> Edited:
         """Make an edit that was planned since the last event, and update the carried notes."""

@@ -120,7 +120,7 @@ def _parse_group(group: object, event: str, where: str, path: Path) -> Iterator[
     matcher = group.get("matcher") or ""
     try:
         re.compile("" if matcher == "*" else matcher)
-    except (re.error, TypeError):
+    except (re.error, TypeError, OverflowError, RecursionError):
         yield SetupNote(path, f"{where}.matcher is not a regular expression.", is_fault=True)
         return
     for place, handler in enumerate(group["hooks"]):

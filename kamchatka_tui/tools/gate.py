@@ -47,9 +47,9 @@ class FileGate(NamedTuple):
     sandbox: Sandbox
     rules: Callable[[], Rules]
 
-    def may_read(self, given: str | Path, tool: str = "read") -> Decision:
+    def may_read(self, given: str | Path) -> Decision:
         """Whether a file may be read, by the rules as they are now. The file need not exist."""
-        return decide(self.rules(), self.locate(str(given)).intent(tool, Effect.READ))
+        return decide(self.rules(), self.locate(str(given)).intent("read", Effect.READ))
 
     def locate(self, given: str) -> ResolvedPath:
         """Follow a path's links, since permission is judged on where it ends."""

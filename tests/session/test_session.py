@@ -74,7 +74,7 @@ class TestEditing:
 
     def test_the_rules_are_told_which_turn_is_speaking(self, session):
         with pytest.raises(RefusedError, match="speaking in"):
-            session.edit(DROP, MODEL, current_turn=2)
+            session.plan(DROP, MODEL, current_turn=2)
 
     def test_the_context_of_any_moment_can_be_had(self, session):
         edit = session.edit(DROP, USER)

@@ -172,6 +172,12 @@ def test_a_wrong_hook_is_noted_and_the_rest_load():
     assert faults == [False, True, True, True, True, False]
 
 
+@pytest.mark.parametrize("matcher", [7, "a{99999999999999999999}", "(" * 2000])
+def test_any_unusable_matcher_is_noted(matcher):
+    [note] = parse_hooks({"Stop": [{"matcher": matcher, "hooks": []}]}, FILE)
+    assert "is not a regular expression" in note.text
+
+
 ALLOW = '{"hookSpecificOutput": {"permissionDecision": "allow"}}'
 
 

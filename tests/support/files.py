@@ -40,13 +40,19 @@ def described(checkpoints, a, b):
     }
 
 
+def restore(checkpoints, targets, *, since=None, force=False):
+    """Restore as a rewind does. Without `force`, what the preview would keep is left out."""
+    preview = checkpoints.preview(targets, since=since)
+    kept = {} if force else {file.path: file for file in preview if file.action == "kept"}
+    rest = {path: target for path, target in targets.items() if path not in kept}
+    return sorted([*checkpoints.restore(rest, checkpoints.take()), *kept.values()])
+
+
 def go_back(checkpoints, target, **options):
     """Restore all that is within reach, and say what became of each path."""
     paths = checkpoints.changed(target, checkpoints.take())
-    restored = checkpoints.restore(dict.fromkeys(paths, target), **options)
-    return {
-        path: f"{action}: {why}" if why else f"{action}" for path, action, why in restored.files
-    }
+    restored = restore(checkpoints, dict.fromkeys(paths, target), **options)
+    return {path: f"{action}: {why}" if why else f"{action}" for path, action, why in restored}
 
 
 def picture(size=(8, 8), kind="PNG", **options):

@@ -154,10 +154,10 @@ def test_a_restore_loses_no_bytes_that_it_cannot_bring_back(store, project, seed
         history.append(store.take())
         before, target = all_bytes(), operations.random.choice(history)
         paths = [change.path for change in store.changes(target, history[-1])]
-        restored = store.restore(dict.fromkeys(paths, target), force=True)
+        restored = store.restore(dict.fromkeys(paths, target), history[-1])
         after = all_bytes()
-        done = [file.path for file in restored.files if not file.why]
+        done = [file.path for file in restored if not file.why]
         for path in done:
             store.include(path)
-        store.restore(dict.fromkeys(done, restored.before), force=True)
+        store.restore(dict.fromkeys(done, history[-1]), store.take())
         assert before <= after | all_bytes(), step

@@ -7,7 +7,7 @@ import pytest
 
 from kamchatka_tui.errors import WorkspaceError
 from kamchatka_tui.workspace.checkpoints import restoring
-from tests.support.files import go_back, sh, snapshot, write
+from tests.support.files import go_back, restore, sh, snapshot, write
 
 
 @pytest.fixture
@@ -116,7 +116,7 @@ def test_bytes_that_no_checkpoint_holds_are_never_touched(
 ):
     sh(project, command)
     files = snapshot(project)
-    [result] = store.restore({path: before}, force=True).files
+    [result] = store.restore({path: before}, store.take())
     assert (result.why.startswith(why), snapshot(project)) == (True, files)
 
 
@@ -136,7 +136,7 @@ def test_each_path_can_go_back_to_its_own_checkpoint(store, project, before):
     write(project, {"key": "1", "d/b": "1"})
     middle = store.take()
     write(project, {"key": "2", "d/b": "2"})
-    store.restore({"key": before, "d/b": middle})
+    store.restore({"key": before, "d/b": middle}, store.take())
     assert [(project / name).read_text() for name in ("key", "d/b")] == ["k\n", "1"]
 
 
@@ -147,10 +147,10 @@ def test_a_preview_says_what_a_restore_does_and_changes_nothing(store, project, 
     assert snapshot(project) == files
     actions = ["unchanged", "beyond reach", "kept", "put back", "deleted"]
     assert [result.action for result in preview] == actions
-    assert store.restore(targets).files == preview
+    assert restore(store, targets) == preview
 
 
 @pytest.mark.parametrize("path", ["../x", os.devnull, "", "a/../../x"])
 def test_a_path_outside_the_workspace_is_refused(store, before, path):
     with pytest.raises(WorkspaceError, match="not in the workspace"):
-        store.restore({path: before})
+        store.restore({path: before}, before)

@@ -169,7 +169,7 @@ def test_a_path_that_is_excluded_later_is_not_stored_or_restored(store, project)
     excluded = store.take()
     write(project, {"chat.jsonl": "12"})
     assert (store.take(), store.changes(before, excluded)) == (excluded, [])
-    assert store.restore({"chat.jsonl": before}, force=True).files[0].why == Reason.EXCLUDED
+    assert store.restore({"chat.jsonl": before}, store.take())[0].why == Reason.EXCLUDED
 
 
 def test_a_session_log_is_never_stored(store, project):

@@ -7,7 +7,7 @@ from kamchatka_tui.workspace.checkpoints.comparer import Comparer
 from kamchatka_tui.workspace.checkpoints.comparing import ChangeKind, PathChange
 from kamchatka_tui.workspace.checkpoints.entries import Reason
 from kamchatka_tui.workspace.checkpoints.patches import FilePatch
-from kamchatka_tui.workspace.checkpoints.restoring import FileResult, RestoreAction, Restored
+from kamchatka_tui.workspace.checkpoints.restoring import FileResult, RestoreAction
 from kamchatka_tui.workspace.checkpoints.store import Checkpoints
 from kamchatka_tui.workspace.checkpoints.survey import CheckpointLimits
 
@@ -21,5 +21,4 @@ __all__ = [
     "PathChange",
     "Reason",
     "RestoreAction",
-    "Restored",
 ]

@@ -39,13 +39,6 @@ class FileResult(NamedTuple):
     why: str = ""
 
 
-class Restored(NamedTuple):
-    """The result for each path, and a checkpoint that holds all that was replaced or deleted."""
-
-    before: str
-    files: list[FileResult]
-
-
 class Restorer:
     """Takes each path from the checkpoint `now` to its own checkpoint in `targets`."""
 
@@ -57,30 +50,28 @@ class Restorer:
         self._folder_modes: dict[Path, int] = {}
         self._links: dict[tuple[int, str], Path] = {}
 
-    def plan(self, since: float | None, *, force: bool) -> list[FileResult]:
+    def plan(self) -> list[FileResult]:
         """What is to be done with each path, in order. Nothing is changed."""
+        return list(map(self._plan_one, sorted(self._targets)))
+
+    def cautious_plan(self, since: float | None) -> list[FileResult]:
+        """The plan, changed to keep each file that may be the only copy of something."""
 
         @cache
         def only_copies(target: str) -> OnlyCopies:
             return OnlyCopies(self._reader, target, self._now, since)
 
-        def plan_one(path: str) -> FileResult:
-            present, wanted = self._entries(path)
-            for entry in (present, wanted):
-                if isinstance(entry, LeftOut):
-                    return FileResult(path, RestoreAction.BEYOND_REACH, entry.reason)
-            if ".git" in path.split("/"):
-                return FileResult(path, RestoreAction.BEYOND_REACH, Reason.REPOSITORY)
-            if alike(present, wanted):
-                return FileResult(path, RestoreAction.UNCHANGED)
-            if isinstance(present, File) and not force:
+        def cautious(planned: FileResult) -> FileResult:
+            path, (present, _) = planned.path, self._entries(planned.path)
+            changes = planned.action in (RestoreAction.PUT_BACK, RestoreAction.DELETED)
+            if changes and isinstance(present, File):
                 with suppress(OSError):
                     info = (self._root / path).lstat()
                     if why := only_copies(self._targets[path]).reason_to_keep(path, present, info):
                         return FileResult(path, RestoreAction.KEPT, why)
-            return FileResult(path, RestoreAction.PUT_BACK if wanted else RestoreAction.DELETED)
+            return planned
 
-        return [plan_one(path) for path in sorted(self._targets)]
+        return list(map(cautious, self.plan()))
 
     def carry_out(
         self, plan: list[FileResult], linked: Callable[[set[int]], Mapping[tuple[int, str], Path]]
@@ -108,6 +99,17 @@ class Restorer:
             with suppress(OSError):
                 folder.chmod(stat.S_IMODE(mode))
         return list(results.values())
+
+    def _plan_one(self, path: str) -> FileResult:
+        present, wanted = self._entries(path)
+        for entry in (present, wanted):
+            if isinstance(entry, LeftOut):
+                return FileResult(path, RestoreAction.BEYOND_REACH, entry.reason)
+        if ".git" in path.split("/"):
+            return FileResult(path, RestoreAction.BEYOND_REACH, Reason.REPOSITORY)
+        if alike(present, wanted):
+            return FileResult(path, RestoreAction.UNCHANGED)
+        return FileResult(path, RestoreAction.PUT_BACK if wanted else RestoreAction.DELETED)
 
     def _entries(self, path: str) -> tuple[Entry | None, Entry | None]:
         return self._reader.entry(self._now, path), self._reader.entry(self._targets[path], path)

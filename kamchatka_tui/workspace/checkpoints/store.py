@@ -15,7 +15,7 @@ from kamchatka_tui.workspace.checkpoints.known import KnownTree
 from kamchatka_tui.workspace.checkpoints.objects import ObjectWriter
 from kamchatka_tui.workspace.checkpoints.patches import FilePatch
 from kamchatka_tui.workspace.checkpoints.reading import reading
-from kamchatka_tui.workspace.checkpoints.restoring import FileResult, Restored, Restorer
+from kamchatka_tui.workspace.checkpoints.restoring import FileResult, Restorer
 from kamchatka_tui.workspace.checkpoints.survey import CheckpointLimits, Surveyor
 from kamchatka_tui.workspace.files import Workspace
 from kamchatka_tui.workspace.ignores import with_slash
@@ -146,36 +146,28 @@ class Checkpoints:
         return text
 
     def preview(
-        self, targets: Mapping[str, str], *, since: float | None = None, force: bool = False
+        self, targets: Mapping[str, str], *, since: float | None = None
     ) -> list[FileResult]:
-        """What `restore` would try to do."""
+        """What `restore` would try to do, but with each possible only copy marked as `KEPT`.
+
+        `since`, the time that is gone back to in seconds of the epoch, shows which files were
+        moved in from an ignored folder or from outside.
+        """
         targets = {_checked(path): target for path, target in targets.items()}
         now = self._take(reread=targets)
         with reading(self._git) as reader:
-            return Restorer(self._workspace.root, reader, now, targets).plan(since, force=force)
+            return Restorer(self._workspace.root, reader, now, targets).cautious_plan(since)
 
-    def restore(
-        self,
-        targets: Mapping[str, str],
-        *,
-        source: str | None = None,
-        since: float | None = None,
-        force: bool = False,
-    ) -> Restored:
+    def restore(self, targets: Mapping[str, str], source: str) -> list[FileResult]:
         """Make each path as it was in its checkpoint. One that fails does not stop the others.
 
-        Bytes that no checkpoint holds are never touched. Without `force`, neither is a file that
-        may be the only copy of such bytes. `since`, the time that is gone back to in seconds of the
-        epoch, shows which files were moved in from an ignored folder or from outside. Given a
-        `source`, a file is left alone unless it still is as that checkpoint has it.
+        A file is left alone unless it still is as the checkpoint `source` has it, so bytes that no
+        checkpoint holds are never touched.
         """
         targets = {_checked(path): target for path, target in targets.items()}
-        with self._lock:
-            now = source or self._take(reread=targets)
-            with reading(self._git) as reader:
-                restorer = Restorer(self._workspace.root, reader, now, targets)
-                plan = restorer.plan(since, force=force)
-                return Restored(now, restorer.carry_out(plan, self._linked))
+        with self._lock, reading(self._git) as reader:
+            restorer = Restorer(self._workspace.root, reader, source, targets)
+            return restorer.carry_out(restorer.plan(), self._linked)
 
     def _take(self, *, scan: bool = False, reread: Iterable[str] = ()) -> str:
         with self._lock, explained("take a checkpoint"):
