@@ -25,12 +25,12 @@ def tour(size):
 
 
 @contextmanager
-def long_session():
+def long_session(*, longer=False):
     """Gives a function that opens the scripted session, at a size and in a theme."""
     with tempfile.TemporaryDirectory() as name, ScriptedServer() as server:
         home, project = Path(name) / "home", Path(name).resolve() / "tides"
         os.environ.update(KAMCHATKA_HOME=str(home), KAMCHATKA_OFFLINE="1")
-        log = asyncio.run(write_long_session(project, server))
+        log = asyncio.run(write_long_session(project, server, longer=longer))
         (home / "config").mkdir(exist_ok=True)
 
         @contextmanager
@@ -66,6 +66,13 @@ def as_far_as_the_revision(screen, why=None):
     step(screen, "Enter", "(4 of 7)")
 
 
+def timeline(path):
+    with long_session(longer=True) as opened, opened((140, 42)) as screen:
+        step(screen, "F9", "Costliest items")
+        step(screen, "[ [ [", "broke at")
+        picture(screen, path)
+
+
 def main(folder):
     folder.mkdir(exist_ok=True)
     with long_session() as opened:
@@ -76,6 +83,7 @@ def main(folder):
             picture(screen, folder / "light.png")
         with opened((80, 24)) as screen:
             picture(screen, folder / "80x24.png")
+    timeline(folder / "timeline.png")
     with tour((100, 26)) as screen:
         as_far_as_the_revision(screen, folder / "why.png")
         step(screen, "C-o 2 G Enter", "as stored")

@@ -106,6 +106,9 @@ class Frontend(Protocol):
     def quit(self) -> None:
         """End the program."""
 
+    async def show_timeline(self) -> None:
+        """Show where the session's tokens went."""
+
     async def review(self, review: Review) -> str | None:
         """Show changes to files. Gives the path of one that the user wants put back."""
 

@@ -99,6 +99,7 @@ _ALL = (
     Command("show", "N", "show an item in full", showing.show),
     Command("request", "", "show the exact body that goes next", showing.request),
     Command("budget", "", "show how the window is spent", showing.budget),
+    Command("timeline", "", "show where the session's tokens went", showing.timeline),
     Command("diff", "[patch|steps] [N]", "show what the agent changed in files", diff.diff),
     Command("compact", "[SELECTOR]", "free room, sparing the items named", editing.compact),
     Command("ask", "[#N] QUESTION", "ask on the side, now or as of an item", probing.ask),

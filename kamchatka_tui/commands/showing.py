@@ -48,6 +48,11 @@ async def budget(env: CommandEnv, _: str) -> None:
     env.frontend.show(await asyncio.to_thread(page))
 
 
+async def timeline(env: CommandEnv, _: str) -> None:
+    """Show where the session's tokens went."""
+    await env.frontend.show_timeline()
+
+
 async def request(env: CommandEnv, _: str) -> None:
     """Show the body of the next request, and all that was done to make it valid."""
     model = env.project.connected_model()

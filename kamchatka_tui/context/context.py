@@ -2,8 +2,9 @@
 
 import copy
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import cache
+from operator import attrgetter
 
 from kamchatka_tui.context.content import Call, ToolSpec
 from kamchatka_tui.context.events import (
@@ -33,6 +34,8 @@ from kamchatka_tui.context.items import (
 )
 from kamchatka_tui.context.updates import Updates
 from kamchatka_tui.errors import EditError
+
+_fields = attrgetter(*(field.name for field in fields(Item) if field.init))
 
 
 class Context:
@@ -138,6 +141,12 @@ class Context:
         for event in events:
             other.apply(event)
         return other
+
+    def share_items(self, later: "Context") -> None:
+        """Hold a later context's items where they are equal, with all that is known of them."""
+        for number, item in self._items.items():
+            if _fields(same := later[number]) == _fields(item):
+                self._put(same)
 
     def apply(self, event: Event) -> None:
         """Bring the context up to date with one more event."""

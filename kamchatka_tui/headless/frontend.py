@@ -50,6 +50,13 @@ class TextFrontend:
         """Skip the rest of the script."""
         self.has_quit = True
 
+    async def show_timeline(self) -> None:
+        """Write it as tables."""
+        from kamchatka_tui.commands.timeline import read_timeline
+        from kamchatka_tui.views.timeline.table import tables
+
+        self._write(tables(await read_timeline(self._program.thread.session)))
+
     async def review(self, review: Review) -> str | None:
         """Write the changes."""
         self._write(review.text)

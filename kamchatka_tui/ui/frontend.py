@@ -90,6 +90,12 @@ class ScreenFrontend:
     def quit(self) -> None:
         self._services.app.exit()
 
+    async def show_timeline(self) -> None:
+        from kamchatka_tui.ui.screens.timeline.screen import open_timeline
+
+        if self._in_view:
+            await open_timeline(self._services, self._screen.prompt_area)
+
     async def review(self, review: Review) -> str | None:
         """Open the changes over the panes."""
         from kamchatka_tui.ui.screens.changes import ChangesScreen

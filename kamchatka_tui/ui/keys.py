@@ -31,6 +31,7 @@ ANYWHERE = (
     Key("app.context", "ctrl+o,f2", "go to the context, or back", "context"),
     Key("app.events", "f3,ctrl+l", "go to the events, or back"),
     Key("app.reasoning", "ctrl+t", "browse the model's past reasoning", "reasoning"),
+    Key("app.timeline", "ctrl+y,f9", "chart where the tokens went"),
     Key("app.palette", "ctrl+p", "search all actions and commands", "palette"),
     Key("app.main_thread", "ctrl+r,f5", "return from a subagent to the main thread"),
     Key("app.next_mode", "ctrl+n,f4", "go to the next mode: ask, auto, plan", "mode"),
@@ -135,6 +136,21 @@ ECHOES = (
     Key("echoes.rewrite", "e", "write the item's correction yourself", "edit"),
     Key("echoes.drop_all", "d", "drop them all, as one edit", "drop all"),
 )
+TIMELINE = (
+    Key("timeline.next_request", "right,l", "go to the next request"),
+    Key("timeline.previous_request", "left,h", "go to the request before"),
+    Key("timeline.next_mark", "right_square_bracket,n", "go to the next mark"),
+    Key("timeline.previous_mark", "left_square_bracket,p", "go to the mark before"),
+    Key("timeline.leap_on", "shift+right,L", "go a tenth of the chart on"),
+    Key("timeline.leap_back", "shift+left,H", "go a tenth of the chart back"),
+    Key("timeline.zoom", "z", "give each request a column, or show them all"),
+    Key("timeline.other_list", "tab", "go from the items to the tools, or back"),
+    Key("timeline.leave_out", "x", "elide the item, or turn the tool off"),
+    Key("timeline.bring_back", "r", "restore the item, or turn the tool on"),
+    Key("timeline.undo", "u", "take back the last change made here", "undo"),
+    Key("timeline.only_sent", "s", "list only the items still sent, or all", "still sent"),
+    Key("timeline.open", "o", "open the item in full", "open item"),
+)
 FOLLOWING = (Key("page.follow", "enter", "go to the turn, or restore the version"),)
 CHANGES = (Key("page.put_back", "r", "put back the file, in /diff", "put the file back"),)
 COMPOSER = (Key("editor.save", "ctrl+s", "save a revision or a summary", "save"),)
@@ -147,6 +163,7 @@ GROUPS = {
     "In the events": EVENTS,
     "On a page": (*TURNING, *BROWSER, *FOLLOWING, *CHANGES, *PAGE, *COMPOSER),
     "In the list of echoes": ECHOES,
+    "In the timeline": TIMELINE,
 }
 
 # A narrow footer shows the start of its pane's keys.
@@ -157,6 +174,7 @@ FOOTERS = {
 }
 AFTER_A_FILTER = (_MARK_FOUND,)
 _SPELLINGS = {"slash": "/", "question_mark": "?", "ctrl+underscore": "ctrl+/"}
+_SPELLINGS |= {"left_square_bracket": "[", "right_square_bracket": "]"}
 
 
 def bindings(*groups: Iterable[Key], priority: bool = True) -> list[BindingType]:

@@ -247,6 +247,9 @@ class MainScreen(PatchedScreen[None], inherit_bindings=False):
     def action_help(self) -> None:
         self._services.run_in_background(lambda: submit(self._services.env, "/help"))
 
+    def action_timeline(self) -> None:
+        self._services.run_in_background(self._services.frontend.show_timeline)
+
     def action_reasoning(self, near: int | None = None) -> None:
         from kamchatka_tui.ui.screens.reasoning import browse_reasoning
 

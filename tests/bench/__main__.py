@@ -55,6 +55,22 @@ def launch_times(folder, server):
     return {items: median(times[items]) for items in SIZES}
 
 
+def timeline_figures(app):
+    """The first opening since the resume, which imports it too, and then what is done in it."""
+
+    def context_then(_):
+        seconds = app.latency("\r", "since then")
+        app.latency("q", "so far")
+        return seconds
+
+    app.settle()
+    figures = {"/timeline, ms": app.latency("\x19", "×") * 1000}
+    figures["a move in it, ms"] = milliseconds(app, lambda n: app.latency("hl"[n % 2], "▲"))
+    figures["context then, ms"] = milliseconds(app, context_then)
+    app.latency("q", "events")
+    return figures
+
+
 def session_figures(folder, server, items):
     with opened(folder, server, items) as app:
         figures = {"log, MB": (folder / "log").stat().st_size / 1e6}
@@ -67,6 +83,7 @@ def session_figures(folder, server, items):
         figures["edit, ms"] = milliseconds(
             app, lambda n: app.latency("du"[n % 2], ("✕", "·")[n % 2])
         )
+        figures |= timeline_figures(app)
         figures["resize, ms"] = milliseconds(app, lambda n: app.resize(150 + n, 44, "events"))
         app.settle()
         before = app.cpu()

@@ -289,3 +289,13 @@ class TestDigestsAfterARewind:
         chat.drop(chat.read())
         chat.edit(Rewind(None, FileMove(source="new", target="old", paths=("a.py",))))
         assert chat.context.digests == {}
+
+
+def test_an_earlier_context_shares_only_the_items_that_are_still_the_same(chat):
+    turn, result = chat.tool_step()
+    message = chat.user()
+    then = replay(chat.events)
+    chat.revise(message)
+    then.share_items(chat.context)
+    assert then.results(then[turn])[0] is then[result] is chat[result]
+    assert then[message].version == 1

@@ -20,7 +20,7 @@ SLOW = {
     "tomlkit",
     "yaml",
 }
-LATER = {"kamchatka_tui.agent.built_in", "kamchatka_tui.ui.screens"}
+LATER = {"kamchatka_tui.agent.built_in", "kamchatka_tui.ui.screens", "kamchatka_tui.views.timeline"}
 PROGRAM = """
 from pathlib import Path
 from kamchatka_tui.launch.options import Options

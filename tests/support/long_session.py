@@ -120,14 +120,36 @@ def _work():
     )
 
 
-async def write_long_session(folder, server):
+def _more_work():
+    """An afternoon of long answers and large reads, which overfills the window."""
+    for name, noun in (("parse", "column"), ("stations", "station"), ("harmonics", "wave")):
+        cases = (
+            f"def test_{noun}_{n}():\n    assert {noun}_{n}(0) == approx({noun}_{n}(24))\n"
+            for n in range(1, 40)
+        )
+        yield (
+            f"Write tests for {name}.py, and document it.",
+            _step("Read it first.", _read(name)),
+            _step("Find its callers.", call("search", pattern=f"{noun}_1")),
+            _step("Draft them.", call("write", path=f"tests/{name}.py", content="\n".join(cases))),
+            _step("Run them.", TESTS),
+            _step("Compare with the table.", _read("table")),
+            _step("Check the units.", _read("units")),
+            "\n".join(f"- `{noun}_{n}`: {DOCSTRING}" for n in range(1, 20)),
+        )
+        yield (f"/note The tests of {name}.py compare each {noun} a day apart. " + SUMMARY,)
+        yield ("/ask What is left to do?",)
+    yield ("Is that all?", _step("Run everything.", TESTS), "Yes: all three are tested.")
+
+
+async def write_long_session(folder, server, *, longer=False):
     """Play the session in a new project, and give the path of its log."""
     write_project(folder)
     turns = []
     server.window, server.script = WINDOW, lambda _: turns.pop(0) if turns else SUMMARY
-    rig = await Rig(folder, server, allow=["shell", "edit"]).started()
+    rig = await Rig(folder, server, allow=["shell", "edit", "write"]).started()
     try:
-        for line, *answer in _work():
+        for line, *answer in (*_work(), *(_more_work() if longer else ())):
             turns += answer
             before = (rig.context.last_user_message or 1) - 1
             rig.answers[:] = [YES]

@@ -17,6 +17,7 @@ from kamchatka_tui.context.events import Event
 from kamchatka_tui.context.items import Item, State
 from kamchatka_tui.context.phrases import numbers
 from kamchatka_tui.errors import UsageError
+from kamchatka_tui.launch.interpreter import without_collections
 from kamchatka_tui.session.meter import Meter
 from kamchatka_tui.session.session import Session
 from kamchatka_tui.ui import keys
@@ -56,6 +57,7 @@ class Moment(NamedTuple):
         """This replays the log, so call it from a worker thread."""
         if not (then := session.context_at(event.seq)):
             raise UsageError("The context was still empty then.")
+        then.share_items(now)
         meter = Meter()  # The window and the provider's count are those of that time too.
         meter.counter, meter.target = session.meter.counter, session.meter.target
         for earlier in session.events[: event.seq]:
@@ -64,7 +66,9 @@ class Moment(NamedTuple):
         fates, since = Fates(now), defaultdict(list)
         fates.catch_up()
         for old in then:
-            if (new := now[old.id]).version != old.version:
+            if (new := now[old.id]) is old:
+                continue
+            if new.version != old.version:
                 since["revised"].append(old.id)
             if new.state is not old.state:
                 fate = fates.of(new)
@@ -84,7 +88,8 @@ async def show_context_then(services: UiServices, event: Event) -> None:
     """Open the context as it was just after an event."""
     session = services.session
     services.toast("Replaying the log…")
-    moment = await asyncio.to_thread(Moment.at, event, session, session.context.snapshot())
+    with without_collections():
+        moment = await asyncio.to_thread(Moment.at, event, session, session.context.snapshot())
     services.app.clear_notifications()
     await services.app.push_screen_wait(ContextThen(services, event, moment))
 

@@ -1,0 +1,1 @@
+"""`/timeline` on the screen."""

@@ -1,0 +1,152 @@
+"""The lines around the chart: what the tokens were for, and the request at the cursor."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.style import Style
+from textual.strip import Strip
+
+from kamchatka_tui.context.context import Context
+from kamchatka_tui.context.events import Action
+from kamchatka_tui.context.items import Kind
+from kamchatka_tui.context.phrases import compact_number, counted, one_line
+from kamchatka_tui.ui.colours import BOLD, Palette
+from kamchatka_tui.ui.item_styles import kind_style
+from kamchatka_tui.ui.lines.text import row
+from kamchatka_tui.ui.static_lines import Spans, as_many_as_fit, joined, spread, width_of
+from kamchatka_tui.views.events import reply_parts
+from kamchatka_tui.views.timeline import words
+from kamchatka_tui.views.timeline.payload import Change
+from kamchatka_tui.views.timeline.steps import Step
+from kamchatka_tui.views.timeline.totals import Timeline, Total, by_purpose
+
+_LABEL = 7
+_LONGEST_NAME = 28
+_CELLS_FOR_THE_REST = 12
+
+
+def heading(left: Spans, right: Spans, width: int, palette: Palette) -> Strip:
+    """A line with a rule between its two ends."""
+    rule = "─" * max(width - width_of(left) - width_of(right) - 1 - bool(right), 0)
+    return spread([*left, (rule and f" {rule}", palette.faint)], right, width)
+
+
+def title_spans(context: Context, what: int | str, palette: Palette, most: int = 160) -> Spans:
+    """An item or a tool, as the context pane names it."""
+    lead, name, _ = words.name_of(context, what)
+    colour = kind_style(context[what].kind if isinstance(what, int) else Kind.SYSTEM, palette)
+    return [(lead and f"{lead} ", colour), (one_line(name, most), palette.text)]
+
+
+def purposes(timeline: Timeline, width: int, palette: Palette) -> Strip:
+    """The thread's own requests, the side requests and the subagents', each apart."""
+
+    def line(*, counts: bool, estimates: bool) -> Spans:
+        spans: Spans = []
+        for purpose, total in timeline.by_purpose.items():
+            spans += [
+                (" · " if spans else "", palette.faint),
+                (f"{words.PURPOSES[purpose]} ", palette.muted),
+                (_amount(total, with_tokens=counts), palette.text),
+                (f" in {counted(total.requests, 'request')}" if counts else "", palette.muted),
+            ]
+        if estimates and (more := words.estimates(timeline, briefly=not counts)):
+            spans += [(" · " if spans else "", palette.faint), (more, palette.muted)]
+        return spans
+
+    forms = (line(counts=counts, estimates=True) for counts in (True, False))
+    shortest = line(counts=False, estimates=False)
+    return row(next((form for form in forms if width_of(form) <= width), shortest), width)
+
+
+def _amount(total: Total, *, with_tokens: bool) -> str:
+    tokens = compact_number(total.input + total.output)
+    if not total.cost:
+        return tokens
+    return words.money(total.cost) + (f" for {tokens}" if with_tokens else "")
+
+
+def step_lines(
+    timeline: Timeline, index: int, width: int, height: int, palette: Palette
+) -> list[Strip]:
+    """A request's figures, and under them as many facts as fit, the weightiest first."""
+    facts = [fact for fact in _facts(timeline, index, width - _LABEL, palette) if fact[2]]
+    kept = sorted(facts, key=lambda fact: fact[0])[: height - 1]
+    return [
+        _figures(timeline, index, width, palette),
+        *(
+            row([(f"{label:>{_LABEL - 1}} ", palette.muted), *spans], width)
+            for rank, label, spans in facts
+            if (rank, label, spans) in kept
+        ),
+    ]
+
+
+def _figures(timeline: Timeline, index: int, width: int, palette: Palette) -> Strip:
+    step = timeline.steps[index]
+    name, *parts = reply_parts(step.reply) if step.reply else [f"request {step.request.number}"]
+    if not step.usage:
+        parts.insert(0, f"~{compact_number(step.tokens)} in, estimated")
+    parts += [f"{step.request.at.astimezone():%H:%M}", step.request.model]
+    so_far = [(words.spent(timeline, index), palette.success), (" so far", palette.muted)]
+    room = width - len(name) - width_of(so_far) - 6
+    left = [(name, palette.accent + BOLD), (f" · {as_many_as_fit(parts, room)}", palette.text)]
+    return heading(left, so_far, width, palette)
+
+
+def _facts(
+    timeline: Timeline, index: int, width: int, palette: Palette
+) -> Iterator[tuple[int, str, Spans]]:
+    """Each with its rank, by which a low screen chooses, and its label."""
+    step, context = timeline.steps[index], timeline.context
+    if step.message:
+        said = one_line(words.name_of(context, step.message).name, width)
+        yield 5, "you", [(f"#{step.message} ", palette.muted), (said, palette.user)]
+    grew = [(what, before, after) for what, before, after in step.changes if after >= before]
+    shrank = [(what, before, after) for what, before, after in step.changes if after < before]
+    yield 1, "joined", _changes(context, step, grew, "+", width, palette)
+    yield 2, "left", _changes(context, step, shrank, "−", width, palette)
+    cause = step.cache_break and step.cache_break.cause
+    edits = [
+        (words.edit_in_brief(context, edit), _edit_style(edit.action, palette))
+        for edit in step.edits
+        if edit is not cause
+    ]
+    yield 3, "edits", joined(edits, palette)
+    yield 0, "cache", joined([(words.cache_break(timeline, index), palette.error)], palette)
+    others = [
+        (f"{words.PURPOSES[purpose]} {_amount(total, with_tokens=True)} tokens", palette.text)
+        for purpose, total in by_purpose(step.charges).items()
+        if purpose != "thread"
+    ]
+    yield 4, "then", joined(others, palette)
+    if step.unlogged:
+        said = f"about {compact_number(step.unlogged)} of it is not in the other agent's log"
+        yield 6, "set-up", [(said, palette.muted)]
+
+
+def _edit_style(action: Action, palette: Palette) -> Style:
+    return palette.warning if action is Action.COMPACT else palette.success
+
+
+def _changes(
+    context: Context, step: Step, changes: Sequence[Change], sign: str, width: int, palette: Palette
+) -> Spans:
+    """Their sum, and the largest of them by name."""
+    sizes = {what: round(abs(after - before) * step.scale) for what, before, after in changes}
+    revised = {what for what, before, after in changes if before and after}
+    if not sizes:
+        return []
+    spans = [(f"{sign}{compact_number(sum(sizes.values()))}".ljust(6), palette.text + BOLD)]
+    for place, what in enumerate(sorted(sizes, key=sizes.__getitem__, reverse=True)):
+        number = f"#{what} " if isinstance(what, int) else ""
+        entry = [
+            (" · " if place else " ", palette.faint),
+            (number, palette.muted),
+            *title_spans(context, what, palette, _LONGEST_NAME),
+            (" changed by" * (what in revised) + f" {compact_number(sizes[what])}", palette.muted),
+        ]
+        rest = len(sizes) - place
+        if place and width_of([*spans, *entry]) > width - _CELLS_FOR_THE_REST * (rest > 1):
+            return [*spans, (f" · {rest:,} more", palette.muted)]
+        spans += entry
+    return spans

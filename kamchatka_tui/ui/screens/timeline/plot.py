@@ -1,0 +1,168 @@
+"""The chart's lines: a bar for each request, lanes of marks under them, and the running cost."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from itertools import count, groupby
+from math import ceil
+
+from rich.cells import cell_len
+from rich.segment import Segment
+from rich.style import Style
+from textual.color import Color
+from textual.strip import Strip
+
+from kamchatka_tui.context.phrases import compact_number
+from kamchatka_tui.ui.colours import BOLD, Palette
+from kamchatka_tui.ui.lines.text import safe
+from kamchatka_tui.ui.screens.timeline.bars import EIGHTHS, EMPTY, Inks
+from kamchatka_tui.views.timeline import words
+from kamchatka_tui.views.timeline.totals import Mark, Timeline
+
+GUTTER = 7
+
+_ROWS_BETWEEN_FIGURES = 2
+_CELLS_BETWEEN_NUMBERS = 14
+_SHARE_THAT_IS_A_JUMP = 0.15
+_MOST_CAPTIONS = 8
+_FADINGS = (0.3, 0.75)
+
+_Grid = list[list[Segment]]
+"""Columns of cells, each from the bottom up."""
+
+
+def signs(palette: Palette) -> dict[Mark, Segment]:
+    return {
+        Mark.MESSAGE: Segment("●", palette.user),
+        Mark.EDIT: Segment("✎", palette.success),
+        Mark.COMPACTION: Segment("▼", palette.warning),
+        Mark.CACHE_BREAK: Segment("✕", palette.error),
+        Mark.ESTIMATE: Segment("~", palette.text),
+    }
+
+
+class Plot:
+    """`columns` has the steps that each column stands for. Those of a wide bar are equal."""
+
+    def __init__(
+        self, timeline: Timeline, columns: Sequence[range], cursor: int, palette: Palette
+    ) -> None:
+        self._timeline, self._columns, self._cursor = timeline, columns, cursor
+        self._palette, self._signs = palette, signs(palette)
+        self._places: dict[range, list[int]] = {}
+        for x, column in enumerate(columns):
+            self._places.setdefault(column, []).append(x)
+        self._here = next(_middle(xs) for column, xs in self._places.items() if cursor in column)
+
+    def bars(self, rows: int, inks: Inks, faded: Inks) -> Iterator[Strip]:
+        """The bar at the cursor is drawn with `inks`, and the others with `faded`."""
+        steps, sizes, cursor = self._timeline.steps, self._timeline.sizes, self._cursor
+        largest = {column: max(column, key=sizes.__getitem__) for column in self._places}
+        peak = max(1, *(sizes[at] for at in largest.values()))
+        bars = {
+            column: inks.bar(steps[cursor].by_kind, peak, rows)
+            if cursor in column
+            else faded.bar(steps[at].by_kind, peak, rows)
+            for column, at in largest.items()
+        }
+        grid = [[*bars[column], *[EMPTY] * rows][:rows] for column in self._columns]
+        for mark in (Mark.ESTIMATE, Mark.COMPACTION):
+            for x in self._marked(mark):
+                grid[x][min(len(bars[self._columns[x]]), rows - 1)] = self._signs[mark]
+        self._caption_jumps(grid, peak)
+        line = Segment("│", self._palette.muted)
+        grid[self._here] = [line if cell is EMPTY else cell for cell in grid[self._here]]
+        figures = _figures(peak, rows)
+        for y in reversed(range(rows)):
+            edge = "┤" if y in figures else "│"
+            yield self._line(figures.get(y, ""), edge, [cells[y] for cells in grid])
+
+    def lanes(self) -> Iterator[Strip]:
+        """The first is the axis too, and has the cursor."""
+        rule = Segment("─", self._palette.faint)
+        axis = self._lane(Mark.MESSAGE, rule)
+        axis[self._here] = Segment("▲", self._palette.text + BOLD)
+        yield self._line("you", "└", axis)
+        yield self._line("edits", " ", self._lane(Mark.EDIT))
+        yield self._line("cache", " ", self._lane(Mark.CACHE_BREAK))
+
+    def running_cost(self, rows: int, background: Color) -> Iterator[Strip]:
+        """What was spent up to the cursor stands out from what came later."""
+        spent, palette, columns = self._timeline.spent, self._palette, self._columns
+        heights = [ceil(spent[column[-1]] / (spent[-1] or 1) * rows * 8) for column in columns]
+        green = Color.from_rich_color(palette.success.color)
+        past, later = (Style(color=green.blend(background, by).rich_color) for by in _FADINGS)
+        styles = [past if column[0] <= self._cursor else later for column in columns]
+        labels = ("spent", words.spent(self._timeline, -1))
+        for y, label in zip(reversed(range(rows)), labels, strict=False):
+            blocks = (EIGHTHS[min(max(height - 8 * y, 0), 8)] for height in heights)
+            fitting = label if len(label) < GUTTER else ""
+            yield self._line(fitting, " ", [*map(Segment, blocks, styles)])
+
+    def numbers(self) -> Strip:
+        """The numbers of some of the requests, each under its bar."""
+        text = ""
+        for column, (x, *_) in self._places.items():
+            number = str(self._timeline.steps[column[0]].request.number)
+            due = not x or x >= len(text) + _CELLS_BETWEEN_NUMBERS
+            if due and x + len(number) <= len(self._columns):
+                text = text.ljust(x) + number
+        return self._line("", " ", [Segment(text, self._palette.faint)])
+
+    def _caption_jumps(self, grid: _Grid, peak: int) -> None:
+        """Say what made the largest rises and falls, in the free space beside each."""
+        sizes, rows, least = self._timeline.sizes, len(grid[0]), peak * _SHARE_THAT_IS_A_JUMP
+        jumps = [
+            (jump, at, xs)
+            for column, xs in self._places.items()
+            for at in column
+            if at and (jump := abs(sizes[at] - sizes[at - 1])) >= least
+        ]
+        for _, at, xs in sorted(jumps, reverse=True)[:_MOST_CAPTIONS]:
+            before, after = sizes[at - 1 : at + 1]
+            text = safe(words.jump(self._timeline, at))
+            x = xs[0] - len(text) - 1 if after > before else xs[0] + 1
+            top = min(ceil(max(before, after) / peak * rows), rows) - 1
+            if len(text) == cell_len(text):
+                cells = [Segment(character, self._palette.muted) for character in text]
+                _write(grid, cells, x, (top, top - 1))
+
+    def _marked(self, mark: Mark) -> set[int]:
+        """The middle of each bar that stands for a step with this mark."""
+        steps = self._timeline.marks[mark]
+        return {
+            _middle(xs)
+            for column, xs in self._places.items()
+            if bisect_left(steps, column.start) < bisect_left(steps, column.stop)
+        }
+
+    def _lane(self, mark: Mark, otherwise: Segment = EMPTY) -> list[Segment]:
+        marked = self._marked(mark)
+        return [self._signs[mark] if x in marked else otherwise for x in range(len(self._columns))]
+
+    def _line(self, label: str, edge: str, cells: Sequence[Segment]) -> Strip:
+        name = Segment(label.rjust(GUTTER - 1), self._palette.muted)
+        runs = ([*run] for _, run in groupby(cells, key=lambda cell: id(cell.style)))
+        joined = (Segment("".join(cell.text for cell in run), run[0].style) for run in runs)
+        return Strip([name, Segment(edge, self._palette.faint), *joined])
+
+
+def _middle(places: Sequence[int]) -> int:
+    return places[(len(places) - 1) // 2]
+
+
+def _write(grid: _Grid, cells: Sequence[Segment], x: int, rows: Sequence[int]) -> None:
+    """Put the cells in the first of the rows that has room from `x` on, if any has."""
+    room = grid[max(x, 0) : x + len(cells) + 1]
+    for y in rows if len(room) > len(cells) else ():
+        if y >= 0 and all(column[y] is EMPTY for column in room):
+            for column, cell in zip(room, cells, strict=False):
+                column[y] = cell
+            return
+
+
+def _figures(peak: int, rows: int) -> dict[int, str]:
+    """Round numbers of tokens, by the row that each lies in."""
+    units = (digit * 10**power for power in count() for digit in (1, 2, 5))
+    unit = next(unit for unit in units if unit * rows >= peak * _ROWS_BETWEEN_FIGURES)
+    values = range(unit, peak + 1, unit) or [peak]
+    return {ceil(value / peak * rows) - 1: compact_number(value) for value in values}

@@ -1,0 +1,1 @@
+"""Where a session's tokens went, from one pass over its log."""

@@ -1,0 +1,172 @@
+"""A session's requests added up: by what they were for, over time, and by item and tool."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from enum import StrEnum
+from typing import Literal, NamedTuple
+
+from kamchatka_tui.context.context import Context
+from kamchatka_tui.context.events import Action, Event
+from kamchatka_tui.context.items import Kind
+from kamchatka_tui.context.messages import RequestTarget
+from kamchatka_tui.tool_table import server_of, whole_server
+from kamchatka_tui.views.fates import Fates
+from kamchatka_tui.views.timeline.steps import Charge, Step, StepReader
+
+Purpose = Literal["thread", "summary", "ask", "why", "subagent"]
+
+
+class Mark(StrEnum):
+    """What the chart points out at a step. An estimate is in the chart, and not in the totals."""
+
+    MESSAGE = "your message"
+    EDIT = "edit"
+    COMPACTION = "compaction"
+    CACHE_BREAK = "cache broke"
+    ESTIMATE = "estimate"
+
+
+class Total(NamedTuple):
+    """Logged usage and cost. `unpriced` counts the requests that have usage and no cost."""
+
+    requests: int = 0
+    input: int = 0
+    cached: int = 0
+    output: int = 0
+    cost: float = 0
+    unpriced: int = 0
+
+    @classmethod
+    def of(cls, charges: Sequence[Charge]) -> "Total":
+        usages = [charge.usage for charge in charges if charge.usage]
+        return cls(
+            len(charges),
+            sum(usage.input for usage in usages),
+            sum(usage.cached or 0 for usage in usages),
+            sum(usage.output for usage in usages),
+            sum(charge.cost or 0 for charge in charges),
+            sum(charge.cost is None for charge in charges if charge.usage),
+        )
+
+
+class Cost(NamedTuple):
+    """What an item or a tool took of all the requests that carried it whole."""
+
+    what: int | str
+    tokens: int
+    requests: int
+
+    @property
+    def size(self) -> int:
+        """Its mean size in those requests."""
+        return round(self.tokens / self.requests)
+
+
+class Timeline(NamedTuple):
+    """`spent` is the running cost after each step: money if there is any, or else tokens."""
+
+    context: Context
+    fates: Fates
+    steps: Sequence[Step]
+    total: Total
+    by_purpose: Mapping[Purpose, Total]
+    spent: Sequence[float]
+    items: Sequence[Cost]
+    """The costliest first, as are the tools."""
+    unused_tools: Sequence[Cost]
+    sizes: Sequence[int]
+    """Each step's tokens."""
+    marks: Mapping[Mark, Sequence[int]]
+    """The indexes of the steps that have each mark."""
+
+
+def timeline_of(
+    events: Sequence[Event], context: Context, target: RequestTarget, count: Callable[[str], int]
+) -> Timeline:
+    """`context` is what the events replay to, and `count` gives a text's tokens."""
+    reader, fates = StepReader(context, target, count), Fates(context)
+    reader.read(events)
+    fates.catch_up()
+    steps, parts, costs = reader.steps, by_purpose(reader.charges), _costs(reader.steps)
+    total = Total(*map(sum, zip(*parts.values(), strict=True)))
+    return Timeline(
+        context,
+        fates,
+        steps,
+        total,
+        parts,
+        _running_cost(steps, in_money=bool(total.cost)),
+        [cost for cost in costs if isinstance(cost.what, int)],
+        _never_called([cost for cost in costs if isinstance(cost.what, str)], context),
+        [step.tokens for step in steps],
+        _marks(steps),
+    )
+
+
+def by_purpose(charges: Iterable[Charge]) -> dict[Purpose, Total]:
+    """The total for each purpose that any of these had, the thread's own requests first."""
+    groups: dict[Purpose, list[Charge]] = {
+        purpose: [] for purpose in ("thread", "summary", "ask", "why", "subagent")
+    }
+    for charge in charges:
+        if charge.type == "probe":
+            groups[charge.purpose].append(charge)
+        else:
+            groups["thread" if charge.type == "response" else "subagent"].append(charge)
+    return {purpose: Total.of(group) for purpose, group in groups.items() if group}
+
+
+def _marks(steps: Sequence[Step]) -> dict[Mark, list[int]]:
+    actions = {at: {e.action for e in step.edits} for at, step in enumerate(steps) if step.edits}
+    return {
+        Mark.MESSAGE: [at for at, step in enumerate(steps) if step.is_first],
+        Mark.EDIT: [at for at, made in actions.items() if made != {Action.COMPACT}],
+        Mark.COMPACTION: [at for at, made in actions.items() if Action.COMPACT in made],
+        Mark.CACHE_BREAK: [at for at, step in enumerate(steps) if step.cache_break],
+        Mark.ESTIMATE: [at for at, step in enumerate(steps) if not step.usage],
+    }
+
+
+def _running_cost(steps: Iterable[Step], *, in_money: bool) -> list[float]:
+    spent, so_far = [], 0.0
+    for step in steps:
+        for charge in step.charges:
+            if in_money:
+                so_far += charge.cost or 0
+            elif charge.usage:
+                so_far += charge.usage.input + charge.usage.output
+        spent.append(so_far)
+    return spent
+
+
+def _costs(steps: Sequence[Step]) -> list[Cost]:
+    """A change of size is paid for in every later request, until another change takes it back."""
+    tokens: dict[int | str, float] = {}
+    requests: dict[int | str, int] = {}
+    scales = 0.0
+    for later, step in enumerate(reversed(steps), 1):
+        scales += step.scale
+        for what, before, after in step.changes:
+            tokens[what] = tokens.get(what, 0) + (after - before) * scales
+            requests[what] = requests.get(what, 0) + ((after > 0) - (before > 0)) * later
+    ranked = sorted(tokens, key=tokens.__getitem__, reverse=True)
+    return [Cost(what, round(tokens[what]), requests[what]) for what in ranked]
+
+
+def _never_called(tools: Sequence[Cost], context: Context) -> list[Cost]:
+    """A server of which no tool was called stands for all of its tools."""
+    if not tools:
+        return []
+    turns = (item.entry for item in context if item.entry.kind is Kind.ASSISTANT)
+    called = {block.name for turn in turns for block in turn.content if block.type == "call"}
+    in_use = {"", *map(server_of, called)}
+    groups: dict[str, list[Cost]] = defaultdict(list)
+    for tool in tools:
+        if (name := str(tool.what)) not in called:
+            server = server_of(name)
+            groups[name if server in in_use else whole_server(server)].append(tool)
+    costs = (
+        Cost(name, sum(tool.tokens for tool in group), max(tool.requests for tool in group))
+        for name, group in groups.items()
+    )
+    return sorted(costs, key=lambda cost: -cost.tokens)
