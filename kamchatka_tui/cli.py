@@ -7,15 +7,15 @@ import io
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kamchatka_tui.errors import KamchatkaError, SessionBusyError, UsageError
 from kamchatka_tui.flags import build_parser, settings_in
-from kamchatka_tui.launch.interpreter import loading_is_over, without_collections
+from kamchatka_tui.launch.interpreter import launching
 from kamchatka_tui.views.controls import show_controls
 
 if TYPE_CHECKING:
@@ -27,8 +27,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     _prepare_streams()
     arguments = build_parser().parse_intermixed_args(argv)
     try:
-        with without_collections(), _debug_log(arguments.debug):
-            return _run(arguments)
+        with ExitStack() as launch, _debug_log(arguments.debug):
+            launch.enter_context(launching())
+            return _run(arguments, launch.close)
     except KamchatkaError as error:
         sys.stderr.write(f"kamchatka-tui: {show_controls(str(error))}\n")
         return 2 if isinstance(error, UsageError) else 1
@@ -59,7 +60,7 @@ def _prepare_streams() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
-def _run(arguments: Namespace) -> int:
+def _run(arguments: Namespace, end_launch: Callable[[], None]) -> int:
     if arguments.version:
         from importlib.metadata import version
 
@@ -70,14 +71,14 @@ def _run(arguments: Namespace) -> int:
     if arguments.demo and arguments.json:
         raise UsageError("The tour has no JSON form. Leave out --json, or --demo.")
     if arguments.demo:
-        return _tour(on_screen=has_terminal and not headless)
+        return _tour(end_launch, on_screen=has_terminal and not headless)
     if headless:
-        return _headless(arguments)
+        return _headless(arguments, end_launch)
     if arguments.json:
         raise UsageError("--json needs -p PROMPT or --script FILE.")
     if not has_terminal:
         raise UsageError("There is no terminal. Use -p PROMPT or --script FILE, or try --demo.")
-    return _interactive(arguments)
+    return _interactive(arguments, end_launch)
 
 
 def _options(arguments: Namespace, *, interactive: bool) -> "Options":
@@ -105,13 +106,13 @@ def _options(arguments: Namespace, *, interactive: bool) -> "Options":
     return replace(options, session=path)
 
 
-def _headless(arguments: Namespace) -> int:
+def _headless(arguments: Namespace, end_launch: Callable[[], None]) -> int:
     from kamchatka_tui.headless.entry import run_prompt, run_script
 
     if arguments.resume == "":
         raise UsageError("Nobody is here to pick a session. Give -r its id, or use -c.")
     options = _options(arguments, interactive=False)
-    loading_is_over()
+    end_launch()
     if arguments.print:
         return run_prompt(options, arguments.prompt or "", as_json=arguments.json)
     if arguments.prompt:
@@ -119,7 +120,7 @@ def _headless(arguments: Namespace) -> int:
     return run_script(options, arguments.script, as_json=arguments.json)
 
 
-def _interactive(arguments: Namespace) -> int:
+def _interactive(arguments: Namespace, end_launch: Callable[[], None]) -> int:
     from kamchatka_tui.launch.program import Program
     from kamchatka_tui.ui.app import KamchatkaApp, NextScreen
 
@@ -135,23 +136,23 @@ def _interactive(arguments: Namespace) -> int:
         if answer.strip().lower() not in ("", "y", "yes"):
             return 1
         program = Program(replace(options, branch=True))
-    app = KamchatkaApp(program, first_lines=[*lines, *filter(None, [arguments.prompt])])
-    loading_is_over()
+    lines += filter(None, [arguments.prompt])
+    app = KamchatkaApp(program, first_lines=lines, on_first_frame=end_launch)
     if app.run() is NextScreen.TOUR:
-        return _tour(on_screen=True)
+        return _tour(end_launch, on_screen=True)
     if program.thread.session.log.path.exists() and not options.session:
         sys.stderr.write(f"To carry on: kamchatka-tui -r {program.thread.session.id}\n")
     return app.return_code or 0
 
 
-def _tour(*, on_screen: bool) -> int:
+def _tour(end_launch: Callable[[], None], *, on_screen: bool) -> int:
     from kamchatka_tui.demo.tour import Tour
     from kamchatka_tui.demo.workspace import tour_options
     from kamchatka_tui.launch.program import Program
 
     with tour_options(interactive=on_screen) as options:
         program = Program(options)
-        loading_is_over()
+        end_launch()
         if not on_screen:
             from kamchatka_tui.headless.entry import run_tour
 

@@ -11,8 +11,8 @@ from typing import Any
 from kamchatka_tui.agent.questions import Answer, Ask, Question, nobody
 from kamchatka_tui.agent.run_result import RunResult, RunStopped, StopReason
 from kamchatka_tui.agent.signals import Signal
-from kamchatka_tui.commands.dispatch import is_message, submit
-from kamchatka_tui.commands.env import CommandEnv
+from kamchatka_tui.commands.dispatch import submit
+from kamchatka_tui.commands.env import CommandEnv, is_message
 from kamchatka_tui.context.events import BaseEvent
 from kamchatka_tui.errors import KamchatkaError, UsageError
 from kamchatka_tui.headless.frontend import TextFrontend

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from kamchatka_tui.errors import WorkspaceError
+from kamchatka_tui.patterns import lazy_pattern
 from kamchatka_tui.workspace.files import Workspace
 
 MOST_MENTIONS = 50
@@ -15,10 +16,10 @@ _UNSPACED = "\u2e80-\u9fff\uac00-\ud7af\uff00-\uffef"
 START_OF_MENTION = rf"(?<![^\s(\[«“{_UNSPACED}])@"
 
 _LINES = r"(?::|#L?)(\d{1,9})(?:-L?(\d{1,9})|:\d+)?"
-_MENTION = re.compile(
+_MENTION = lazy_pattern(
     START_OF_MENTION + rf'(?:"([^"\n]{{1,500}})"({_LINES})?|((?:\\ |\S){{1,500}}))'
 )
-_WITH_LINES = re.compile(rf"(.+?){_LINES}")
+_WITH_LINES = lazy_pattern(rf"(.+?){_LINES}")
 _PUNCTUATION = ".,;:!?)]'\"»”…\u2019\u060c\u061f\u0964"
 
 

@@ -1,4 +1,4 @@
-"""Telling a message from a command, and carrying out either."""
+"""Carrying out a line, which is a message or a command."""
 
 import asyncio
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 from kamchatka_tui.agent.guidance import notice_of
 from kamchatka_tui.agent.run_result import RunResult
-from kamchatka_tui.commands.env import CommandEnv, first_word
+from kamchatka_tui.commands.env import CommandEnv, first_word, is_message
 from kamchatka_tui.commands.own import run_prompt_file
 from kamchatka_tui.commands.registry import COMMANDS, own_commands
 from kamchatka_tui.commands.setup import clash
@@ -18,12 +18,6 @@ from kamchatka_tui.setup.prompts import PromptFile
 from kamchatka_tui.setup.reader import SetupNote
 
 _CALLED_ELSEWHERE = {"exit": "quit", "q": "quit", "clear": "new", "reset": "new", "cost": "budget"}
-
-
-def is_message(line: str) -> bool:
-    """Whether a line is for the model. One that opens with a path, as `/etc/hosts` is, is too."""
-    word, _ = first_word(line)
-    return not line.startswith(("/", "!")) or (word.startswith("/") and "/" in word[1:])
 
 
 async def submit(

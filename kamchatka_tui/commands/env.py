@@ -67,6 +67,12 @@ def whole_number(word: str, wanted: str) -> int:
     return int(digits)
 
 
+def is_message(line: str) -> bool:
+    """Whether a line is for the model. One that opens with a path, as `/etc/hosts` is, is too."""
+    word, _ = first_word(line)
+    return not line.startswith(("/", "!")) or (word.startswith("/") and "/" in word[1:])
+
+
 def first_word(text: str) -> tuple[str, str]:
     """A text's first word, and the rest with its line breaks kept."""
     word, *rest = text.split(maxsplit=1) or [""]

@@ -11,6 +11,7 @@ from kamchatka_tui.context.events import Action, Edited
 from kamchatka_tui.context.items import Actor, Item, Kind
 from kamchatka_tui.context.terms import WORD, is_distinctive, searchable, widespread
 from kamchatka_tui.context.visibility import content_for
+from kamchatka_tui.patterns import lazy_pattern
 
 _WORDS_IN_A_PHRASE = 4
 _FEW_NAMES = 3
@@ -19,11 +20,11 @@ _MOST_WORDS_IN_A_CLAIM = 60
 _SHARE_OF_A_COPY = 0.2
 _FEWEST_PHRASES_IN_A_COPY = 3
 
-_SPELT_AS_A_NAME = re.compile(r"[\d_.@:]")
-_SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s)|[。\uff01\uff1f]|$)", re.MULTILINE)
-_THOUSANDS = re.compile(r",(?<=\d,)(?=\d{3}\b)")
-_FOLDERS = re.compile(r"(?<!\S)\S*/")
-_UNSPACED = re.compile("[\u2e80-\u9fff]")
+_SPELT_AS_A_NAME = lazy_pattern(r"[\d_.@:]")
+_SENTENCE = lazy_pattern(r"\S.*?(?:[.!?](?=\s)|[。\uff01\uff1f]|$)", re.MULTILINE)
+_THOUSANDS = lazy_pattern(r",(?<=\d,)(?=\d{3}\b)")
+_FOLDERS = lazy_pattern(r"(?<!\S)\S*/")
+_UNSPACED = lazy_pattern("[\u2e80-\u9fff]")
 
 
 class Echoes(NamedTuple):

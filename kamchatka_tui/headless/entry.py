@@ -7,7 +7,7 @@ from pathlib import Path
 
 from kamchatka_tui.agent.oversize import add_output
 from kamchatka_tui.agent.thread import Thread
-from kamchatka_tui.commands.dispatch import is_message
+from kamchatka_tui.commands.env import is_message
 from kamchatka_tui.context.content import plain
 from kamchatka_tui.context.items import Actor, Entry, Kind
 from kamchatka_tui.demo.tour import Tour

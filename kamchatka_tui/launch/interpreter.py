@@ -1,6 +1,7 @@
 """Tuning Python for a program that loads once, and then must answer each key at once."""
 
 import gc
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 10_000
 _A_GREAT_MANY = 200_000
 # A key waits this long for a busy thread at each system call. Python's default is five times more.
 _SECONDS_BETWEEN_THREADS = 0.001
+_NO_PLUGINS = "PYDANTIC_DISABLE_PLUGINS"
 
 
 @contextmanager
@@ -31,9 +33,24 @@ def skip_young_collections() -> None:
         gc.unfreeze()
 
 
-def loading_is_over() -> None:
-    """What has been loaded lives to the end, so no later collection need walk through it."""
-    gc.freeze()
+@contextmanager
+def launching() -> Iterator[None]:
+    """Puts off what would slow the launch. It must end before any other program is started."""
+    with without_collections(), _without_pydantic_plugins():
+        yield
+        gc.freeze()  # What has been loaded lives to the end, so no collection need walk through it.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    gc.enable()
     sys.setswitchinterval(_SECONDS_BETWEEN_THREADS)
+
+
+@contextmanager
+def _without_pydantic_plugins() -> Iterator[None]:
+    """To look for them, pydantic reads the metadata of every package that is installed."""
+    if _NO_PLUGINS in os.environ:
+        yield
+        return
+    os.environ[_NO_PLUGINS] = "1"
+    try:
+        yield
+    finally:
+        del os.environ[_NO_PLUGINS]

@@ -4,13 +4,16 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from kamchatka_tui.patterns import lazy_pattern
 from kamchatka_tui.tools.syntax import split_words
 
-_INLINE = re.compile(
+_INLINE = lazy_pattern(
     r"^```![ \t]*\n(.*?)\n```[ \t]*$|(?<!\S)!`([^`\n]+)`", re.DOTALL | re.MULTILINE
 )
-_CLAUDE = re.compile(r"(\\?)\$(?:ARGUMENTS\[(\d{1,4})\]|(\d{1,4})(?!\w)|\{(\w+)\}|([A-Za-z_]\w*))")
-_PI = re.compile(
+_CLAUDE = lazy_pattern(
+    r"(\\?)\$(?:ARGUMENTS\[(\d{1,4})\]|(\d{1,4})(?!\w)|\{(\w+)\}|([A-Za-z_]\w*))"
+)
+_PI = lazy_pattern(
     r"\$(?:(\d{1,4})|@|ARGUMENTS|\{(\d{1,4}|@|ARGUMENTS):-([^}]*)\}|\{@:(\d{1,4})(?::(\d{1,4}))?\})"
 )
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import signal
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import Enum, auto
 from typing import ClassVar
 
@@ -41,13 +41,19 @@ class KamchatkaApp(PatchedApp[NextScreen], inherit_bindings=False):
     main_screen: MainScreen
 
     def __init__(
-        self, program: Program, *, first_lines: Sequence[str] = (), tour: Tour | None = None
+        self,
+        program: Program,
+        *,
+        first_lines: Sequence[str] = (),
+        tour: Tour | None = None,
+        on_first_frame: Callable[[], None] = lambda: None,
     ) -> None:
         theme = program.project.user_state.choices.read().theme or program.settings.theme
         super().__init__(THEMES, theme_called(theme))
         keymap = keys.Keymap(program.settings.keys)
         self.services = UiServices(self, program, program.agent, self._frontend_for, keymap)
         self._program, self._first_lines, self._tour = program, first_lines, tour
+        self._first_frame_drawn = on_first_frame
         self._quit_handler = QuitHandler(self.services)
 
     def get_default_screen(self) -> MainScreen:
@@ -97,5 +103,6 @@ class KamchatkaApp(PatchedApp[NextScreen], inherit_bindings=False):
         return ScreenFrontend(self.main_screen, self.services, thread)
 
     async def _begin(self) -> None:
+        self._first_frame_drawn()
         if await self._prompt_handler.begin(self._first_lines):
             self.exit(NextScreen.TOUR)

@@ -13,8 +13,6 @@ from textual.widget import Widget
 from kamchatka_tui.agent.loop import Agent
 from kamchatka_tui.agent.questions import Answer, Question
 from kamchatka_tui.agent.signals import ChildSignal, SessionOpened, Signal
-from kamchatka_tui.commands.dispatch import submit
-from kamchatka_tui.commands.permissions import next_mode
 from kamchatka_tui.context.events import Requested
 from kamchatka_tui.providers.reply import Delta
 from kamchatka_tui.ui import keys
@@ -245,6 +243,8 @@ class MainScreen(PatchedScreen[None], inherit_bindings=False):
         self.chat.scroll_lines(max(self.chat.size.height - 2, 1))
 
     def action_help(self) -> None:
+        from kamchatka_tui.commands.dispatch import submit
+
         self._services.run_in_background(lambda: submit(self._services.env, "/help"))
 
     def action_timeline(self) -> None:
@@ -259,6 +259,8 @@ class MainScreen(PatchedScreen[None], inherit_bindings=False):
         self.post_message(self.PaletteRequested())
 
     async def _go_to_next_mode(self) -> None:
+        from kamchatka_tui.commands.permissions import next_mode
+
         self._services.toast(next_mode(self._services.env))
 
     def _tell_panes(self, signal: Signal) -> None:

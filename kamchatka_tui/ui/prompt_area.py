@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 from textual import events
 from textual.containers import Vertical
 
+from kamchatka_tui.agent.project import Project
 from kamchatka_tui.agent.questions import Answer, Question
 from kamchatka_tui.agent.signals import SessionOpened, Signal
-from kamchatka_tui.commands.dispatch import is_message
-from kamchatka_tui.commands.registry import COMMANDS, own_commands
+from kamchatka_tui.commands.env import is_message
 from kamchatka_tui.context.events import Action, Edited
 from kamchatka_tui.store.user_state import Draft
 from kamchatka_tui.ui.key_guard import KeyGuard
@@ -38,13 +38,11 @@ class PromptArea(Vertical):
 
     def __init__(self, services: UiServices) -> None:
         thread = services.thread
-        commands = [(one.name, one.usage, one.summary) for one in COMMANDS.values()]
         self.prompt = Prompt(
             thread.project.user_state.history(),
             Completer(
-                commands,
+                partial(_commands, thread.project),
                 partial(files_under, thread.project.workspace.root, _MOST_FILES),
-                partial(own_commands, thread.project),
             ),
             lambda: services.agent.take_back(),  # noqa: PLW0108 (the agent in view changes)
             placeholder=_PLACEHOLDER,
@@ -281,3 +279,10 @@ class PromptArea(Vertical):
         if self.question.kind == "permission":
             return "enter says no, and gives this reason"
         return "enter says no, and sends this"
+
+
+def _commands(project: Project) -> list[tuple[str, str, str]]:
+    from kamchatka_tui.commands.registry import COMMANDS, own_commands
+
+    built_in = ((one.name, one.usage, one.summary) for one in COMMANDS.values())
+    return [*built_in, *own_commands(project)]

@@ -11,9 +11,10 @@ from kamchatka_tui.agent.mentions import mentions_in, resolve_mentions
 from kamchatka_tui.agent.project import NO_MODEL
 from kamchatka_tui.agent.questions import Question
 from kamchatka_tui.agent.run_result import RunStopped
-from kamchatka_tui.commands.dispatch import is_message, submit
+from kamchatka_tui.commands.env import is_message
 from kamchatka_tui.demo.tour import Tour
 from kamchatka_tui.errors import KamchatkaError, StoreError
+from kamchatka_tui.loading import preload
 from kamchatka_tui.store.user_state import Draft
 from kamchatka_tui.ui.main_screen import MainScreen
 from kamchatka_tui.ui.services import UiServices
@@ -41,6 +42,7 @@ class PromptHandler:
             await program.start()
         except KamchatkaError as error:
             self._main_screen.chat.remark("error", str(error))
+        await preload("kamchatka_tui.commands.dispatch")
         self._started.set()
         if self._tour:
             self._guide(self._tour)
@@ -87,6 +89,8 @@ class PromptHandler:
         """Send a message or run a command, and tell the user if that fails."""
         env, chat, tour = self._services.env, self._main_screen.chat, self._tour
         await self._started.wait()
+        from kamchatka_tui.commands.dispatch import submit
+
         if is_message(line):
             self._services.marks.point_at(None)
             self._main_screen.frames["context"].pane.scroll_to_end()

@@ -8,13 +8,14 @@ import logging
 import os
 import re
 import select
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, TextIO, TypeVar, cast
 
 from textual import _xterm_parser, constants, events
 from textual.app import App
 from textual.drivers.linux_driver import LinuxDriver
+from textual.filter import ANSIToTruecolor, LineFilter
 from textual.geometry import Size
 from textual.keys import Keys
 from textual.message import Message
@@ -120,10 +121,14 @@ class TerminalDriver(LinuxDriver):
             return b""
 
 
-class PatchedApp(App[_Result], inherit_bindings=False):
+class PatchedApp(App[_Result], inherit_bindings=False, inherit_css=False):
     """Styles itself once at launch, where Textual does so twice, and loses no early key."""
 
+    # Textual's own rules are for ANSI themes and for widgets that we do not have.
+    DEFAULT_CSS = "PatchedApp { background: $background; color: $foreground; }"
+
     def __init__(self, themes: Iterable[Theme], first: Theme) -> None:
+        self._styled_for = ""
         super().__init__(driver_class=TerminalDriver)
         for theme in themes:
             self.register_theme(theme)
@@ -133,6 +138,14 @@ class PatchedApp(App[_Result], inherit_bindings=False):
     def on_load(self) -> None:
         """Hold keys typed during the launch until the first screen can receive them."""
         self.call_later(lambda: AwaitMount(self.screen, [self.screen]))
+
+    def get_css_variables(self) -> dict[str, str]:
+        """Textual would first work out every shade of a theme of its own."""
+        return super().get_css_variables() if self._styled_for else {}
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        """Our colours are all true colours, so no line need be copied to convert any."""
+        return [one for one in super().get_line_filters() if not isinstance(one, ANSIToTruecolor)]
 
     def refresh_css(self, animate: bool = True) -> None:
         """Style the app again, if its theme has changed."""
@@ -148,11 +161,16 @@ class PatchedApp(App[_Result], inherit_bindings=False):
 
 
 class PatchedScreen(Screen[_Result], inherit_bindings=False):
-    """Skips two kinds of work that change nothing."""
+    """Skips work that changes nothing."""
 
     def _on_screen_resume(self, event: events.ScreenResume) -> None:
         """Textual would style every widget again, straight after it has mounted them."""
         event.refresh_styles = False
+
+    def _compositor_refresh(self) -> None:
+        # The first layout would be painted twice: before the widgets hear their sizes, and after.
+        if self.app._dom_ready:
+            super()._compositor_refresh()
 
     def _screen_resized(self, size: Size) -> None:
         # Textual reports the first size three times, and would draw the whole screen for each.

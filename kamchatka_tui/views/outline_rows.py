@@ -11,6 +11,7 @@ from kamchatka_tui.context.items import Item, Kind, Origin, State
 from kamchatka_tui.context.phrases import compact_number, counted, numbers, one_line
 from kamchatka_tui.context.staleness import staleness
 from kamchatka_tui.context.tokens import TokenCounter
+from kamchatka_tui.patterns import lazy_pattern
 from kamchatka_tui.tool_table import is_off, tool_info, whole_server
 from kamchatka_tui.views.fates import Holder, how_made
 from kamchatka_tui.views.items import ENDINGS, WITHOUT_PICTURE, call_subject
@@ -18,10 +19,10 @@ from kamchatka_tui.views.outline import SET_UP, Outline, Request, Row, Tools, nu
 
 _LONGEST = 160
 _MOST_NAMES = 8
-_MARKDOWN = re.compile(r"\*\*|`|^#+ ", re.MULTILINE)
-_BEFORE_THE_PROGRAM = re.compile(r"^(cd \S+ ?(&&|;) )?([\w.~/-]*/(?=[\w.-]+( |$)))?")
-_BETWEEN_COMMANDS = re.compile(r"( && | \|\|? |; )")
-_QUOTED = re.compile(r"""'[^']*'|"[^"]*\"""")
+_MARKDOWN = lazy_pattern(r"\*\*|`|^#+ ", re.MULTILINE)
+_BEFORE_THE_PROGRAM = lazy_pattern(r"^(cd \S+ ?(&&|;) )?([\w.~/-]*/(?=[\w.-]+( |$)))?")
+_BETWEEN_COMMANDS = lazy_pattern(r"( && | \|\|? |; )")
+_QUOTED = lazy_pattern(r"""'[^']*'|"[^"]*\"""")
 
 
 class Title(NamedTuple):

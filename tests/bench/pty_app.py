@@ -91,4 +91,5 @@ class PtyProgram:
 class PtyApp(PtyProgram):
     def __init__(self, folder, *arguments, home=None):
         ours = {"KAMCHATKA_HOME": str(home or folder / "home"), "KAMCHATKA_OFFLINE": "1"}
+        ours["PYTHONDONTWRITEBYTECODE"] = ""  # An install has bytecode, and a checkout may not.
         super().__init__(folder, [*COMMAND, *map(str, arguments)], {**os.environ, **ours})

@@ -20,12 +20,26 @@ SLOW = {
     "tomlkit",
     "yaml",
 }
-LATER = {"kamchatka_tui.agent.built_in", "kamchatka_tui.ui.screens", "kamchatka_tui.views.timeline"}
+LATER = {"kamchatka_tui.tools.shell", "kamchatka_tui.ui.screens", "kamchatka_tui.views.timeline"}
+COMMANDS = {f"kamchatka_tui.commands.{name}" for name in ("registry", "user_edit", "probing")}
 PROGRAM = """
 from pathlib import Path
 from kamchatka_tui.launch.options import Options
 from kamchatka_tui.launch.program import Program
 program = Program(Options(root=Path(), flags={"model": "openai/gpt-5"}))
+"""
+SCREEN = """
+from kamchatka_tui.ui.app import KamchatkaApp
+KamchatkaApp(program)
+"""
+COUNT_PATTERNS = """
+import re, sys
+compile = re.compile
+def counted(*arguments, **keywords):
+    if sys._getframe(1).f_globals["__name__"].startswith("kamchatka_tui"):
+        print(ascii(arguments[0]))
+    return compile(*arguments, **keywords)
+re.compile = counted
 """
 
 
@@ -34,7 +48,7 @@ program = Program(Options(root=Path(), flags={"model": "openai/gpt-5"}))
     [
         ("import kamchatka_tui.cli", {"asyncio", "pydantic", "textual"}),
         (PROGRAM + "import kamchatka_tui.headless.entry", {"rich", "textual", *SLOW, *LATER}),
-        (PROGRAM + "from kamchatka_tui.ui.app import *; KamchatkaApp(program)", SLOW | LATER),
+        (PROGRAM + SCREEN, SLOW | LATER | COMMANDS),
     ],
     ids=["help", "headless", "screen"],
 )
@@ -43,3 +57,24 @@ def test_nothing_slow_is_imported_up_front(project, code, unwanted):
     loaded = set(subprocess.check_output(command, cwd=project, text=True).split())
     assert "kamchatka_tui" in loaded
     assert not loaded & unwanted
+
+
+def test_no_pattern_with_all_the_chinese_characters_is_compiled_up_front(project):
+    command = [sys.executable, "-c", COUNT_PATTERNS + PROGRAM + SCREEN]
+    compiled = subprocess.check_output(command, cwd=project, text=True)
+    assert compiled
+    assert "9fff" not in compiled
+
+
+@pytest.mark.parametrize("users_own", [None, "logfire"])
+def test_what_the_launch_turns_off_is_as_it_was_afterwards(users_own):
+    code = """
+import gc, os
+from kamchatka_tui.launch.interpreter import launching
+with launching():
+    print(gc.isenabled(), os.getenv("PYDANTIC_DISABLE_PLUGINS"))
+print(gc.isenabled(), os.getenv("PYDANTIC_DISABLE_PLUGINS"))
+"""
+    variables = {"PYDANTIC_DISABLE_PLUGINS": users_own} if users_own else {}
+    said = subprocess.check_output([sys.executable, "-c", code], env=variables, text=True)
+    assert said.splitlines() == [f"False {users_own or 1}", f"True {users_own}"]

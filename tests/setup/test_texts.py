@@ -119,7 +119,7 @@ async def test_a_manual_skill_is_a_command_and_is_not_urged_on_the_model(start, 
 
 async def test_commands_are_listed_completed_and_reread(start, project):
     rig = await start("One.", "Two.", interactive=True)
-    completer = Completer([], list, lambda: own_commands(rig.project))
+    completer = Completer(lambda: own_commands(rig.project), list)
     write(project, {".claude/commands/git/sum.md": "---\nargument-hint: [n]\n---\nSum $0 up."})
     write(Path.home(), {".pi/agent/prompts/fix.md": "Fix $1."})
     assert [choice[:2] for choice in completer.choices("/su")] == [("/git:sum", "[n]")]

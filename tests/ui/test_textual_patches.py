@@ -10,7 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from textual import events
+from textual.filter import Monochrome
 from textual.screen import Screen
+from textual.theme import Theme
 from textual.widgets import Input
 from textual.worker import WorkerFailed
 
@@ -197,3 +199,29 @@ async def test_a_crash_is_logged_with_its_cause(caplog):
         async with app.run_test():
             await app.run_worker(fail).wait()
     assert ZeroDivisionError in [record.exc_info[0] for record in caplog.records if record.exc_info]
+
+
+async def test_the_first_frame_waits_for_the_widgets_to_hear_their_sizes():
+    app, painted = Host(), []
+    app._display = lambda screen, frame: painted.append(app._dom_ready)
+    async with app.run_test() as pilot:
+        await pilot.pause()
+        assert painted
+        assert all(painted)
+
+
+async def test_only_our_theme_is_worked_out(monkeypatch):
+    worked_out, convert = [], Theme.to_color_system
+    monkeypatch.setattr(Theme, "to_color_system", lambda t: worked_out.append(t) or convert(t))
+    app = Host()
+    async with app.run_test():
+        assert worked_out == [LIGHT]
+        assert app.styles.color.hex.lower() == LIGHT.foreground
+
+
+@pytest.mark.parametrize(("variables", "filters"), [({}, []), ({"NO_COLOR": "1"}, [Monochrome])])
+def test_lines_are_filtered_only_to_take_their_colour_out(monkeypatch, variables, filters):
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    assert [type(one) for one in Host().get_line_filters()] == filters

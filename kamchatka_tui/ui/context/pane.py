@@ -10,7 +10,6 @@ from textual.strip import Strip
 
 from kamchatka_tui.agent.signals import SessionOpened, Signal, StatusChanged
 from kamchatka_tui.commands.frontend import Page, Passage
-from kamchatka_tui.commands.tools import switch_tools
 from kamchatka_tui.context.echoes import Echoes
 from kamchatka_tui.context.events import Added, BaseEvent, Edited, FilesChecked, ToolsChanged
 from kamchatka_tui.context.items import Item
@@ -213,6 +212,8 @@ class ContextPane(OutlinePane):
             return False
 
         async def switch() -> None:
+            from kamchatka_tui.commands.tools import switch_tools
+
             news = await switch_tools(self.services.env, [row.name], on=on)
             self.services.marks.report(news, Echoes())
 

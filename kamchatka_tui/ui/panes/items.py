@@ -5,13 +5,8 @@ from typing import ClassVar
 
 from textual.binding import BindingType
 
-from kamchatka_tui.commands.diff import show_changes_of
-from kamchatka_tui.commands.editing import fold_items
-from kamchatka_tui.commands.rewinding import rewind_to
-from kamchatka_tui.commands.user_edit import make_edit
-from kamchatka_tui.commands.why import why
 from kamchatka_tui.context.edits import Edit, Part, Redo, SetState, Undo
-from kamchatka_tui.context.events import Action
+from kamchatka_tui.context.events import Action, Edited
 from kamchatka_tui.context.items import State
 from kamchatka_tui.ui import keys
 from kamchatka_tui.ui.panes.choosing import ChoosingPane
@@ -54,6 +49,8 @@ class ItemPane(ChoosingPane[Row]):
         self._edit_targets(lambda ids: SetState(Action.RESTORE, ids))
 
     def action_fold(self) -> None:
+        from kamchatka_tui.commands.editing import fold_items
+
         self.with_targets(lambda ids: fold_items(self.services.env, ids))
 
     def action_undo(self) -> None:
@@ -83,25 +80,36 @@ class ItemPane(ChoosingPane[Row]):
 
     def action_rewind(self) -> None:
         """Go back to just before a request, or to just after any other item."""
+        from kamchatka_tui.commands.rewinding import rewind_to
+
         if item := self.item:
             self.services.run_in_background(lambda: rewind_to(self.services.env, item.id))
 
     def action_changes(self) -> None:
         """Show what a call, a turn's calls or a group's did to files."""
+        from kamchatka_tui.commands.diff import show_changes_of
+
         if self.row is not None and (ids := self.items_of(self.row)):
             self.services.run_in_background(lambda: show_changes_of(self.services.env, *ids))
 
     def action_why(self) -> None:
         """Find why the model said something in this turn."""
+        from kamchatka_tui.commands.why import why
+
         if item := self.item:
             self.services.run_in_background(lambda: why(self.services.env, str(item.id)))
 
     def _edit(self, edit: Edit) -> None:
         async def in_turn() -> None:
             await self.earlier_keys()
-            await make_edit(self.services.env, edit, previewed=True)
+            await self._make(edit)
 
         self.services.run_in_background(in_turn)
 
     def _edit_targets(self, edit: Callable[[tuple[int, ...]], Edit]) -> None:
-        self.with_targets(lambda ids: make_edit(self.services.env, edit(ids), previewed=True))
+        self.with_targets(lambda ids: self._make(edit(ids)))
+
+    async def _make(self, edit: Edit) -> Edited | None:
+        from kamchatka_tui.commands.user_edit import make_edit
+
+        return await make_edit(self.services.env, edit, previewed=True)

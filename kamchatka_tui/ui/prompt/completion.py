@@ -6,13 +6,14 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from kamchatka_tui.agent.mentions import START_OF_MENTION
+from kamchatka_tui.patterns import lazy_pattern
 from kamchatka_tui.views.controls import show_controls
 from kamchatka_tui.workspace.files import as_typed
 
 MAX_CHOICES = 50
 MAX_WORD = 300
 
-_WORD = re.compile(START_OF_MENTION + r'(?:"[^"]*|(?:\\ |\S)*)$|\A/\S*$')
+_WORD = lazy_pattern(START_OF_MENTION + r'(?:"[^"]*|(?:\\ |\S)*)$|\A/\S*$')
 
 
 class Completion(NamedTuple):
@@ -59,24 +60,18 @@ class _Index:
 
 
 class Completer:
-    """Completes commands, given as (name, usage, summary), and the project's files.
+    """Completes commands and the project's files.
 
-    `own` gives the user's own commands, and is called whenever a command is begun.
+    `commands` gives each one's name, usage and summary, and is called whenever a command is begun.
     """
 
     def __init__(
         self,
-        commands: Sequence[tuple[str, str, str]],
+        commands: Callable[[], Iterable[tuple[str, str, str]]],
         files: Callable[[], Sequence[str]],
-        own: Callable[[], Sequence[tuple[str, str, str]]] = tuple,
     ) -> None:
-        self._commands = {}
-        for name, usage, summary in commands:
-            bare = name.removeprefix("/")
-            arguments = usage.removeprefix(f"/{bare}").strip()
-            self._commands[bare] = Completion(f"/{bare}", arguments, summary)
-        self._list_own = own
-        self._own: dict[str, Completion] = {}
+        self._list_commands = commands
+        self._commands: dict[str, Completion] = {}
         self._list_files = files
         self._files = _Index([])
 
@@ -88,10 +83,10 @@ class Completer:
     def choices(self, word: str) -> list[Completion]:
         """The best completions of a word that `word_before` found."""
         if word.startswith("/"):
-            if word == "/" or not self._own:
-                self._own = {one[0]: Completion(f"/{one[0]}", *one[1:]) for one in self._list_own()}
-            commands = self._commands | self._own
-            return [commands[name] for name in _Index(commands).search(word[1:])]
+            if word == "/" or not self._commands:
+                listed = self._list_commands()
+                self._commands = {name: Completion(f"/{name}", *rest) for name, *rest in listed}
+            return [self._commands[name] for name in _Index(self._commands).search(word[1:])]
         query = word[1:].strip('"').replace("\\ ", " ")
         paths = islice(self._files.search(query), MAX_CHOICES) if word else ()
         return [
@@ -105,5 +100,7 @@ def _fits_the_prompt(path: str) -> bool:
 
 def word_before(line: str, column: int, *, first_line: bool) -> str:
     """The command or file mention that ends at the column, or nothing."""
+    if "@" not in line and not line.startswith("/"):  # Most keys need not wait for the pattern.
+        return ""
     match = _WORD.search(line, max(0, column - MAX_WORD), column)
     return match[0] if match and (first_line or match[0].startswith("@")) else ""

@@ -4,7 +4,7 @@ from kamchatka_tui.ui.prompt.completion import MAX_CHOICES, Completer, word_befo
 
 
 def completions(word, files):
-    completer = Completer([], lambda: files)
+    completer = Completer(list, lambda: files)
     completer.load_files()
     return [choice.text for choice in completer.choices(word)]
 

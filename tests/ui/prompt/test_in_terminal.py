@@ -25,7 +25,7 @@ class Host(App):
     def compose(self):
         yield Static(id="ticks")
         yield Static("ready", id="sent", markup=False)
-        yield Prompt([], Completer([], list))
+        yield Prompt([], Completer(list, list))
 
     def on_mount(self):
         self.register_theme(DARK)

@@ -9,7 +9,7 @@ from kamchatka_tui.store.user_state import Draft
 from kamchatka_tui.ui.prompt import Completer, Prompt
 from kamchatka_tui.ui.prompt.field import MAX_BYTES
 
-COMMANDS = [("redo", "", "Redo"), ("resume", "/resume [ID]", "Resume"), ("help", "", "Help")]
+COMMANDS = [("redo", "", "Redo"), ("resume", "[ID]", "Resume"), ("help", "", "Help")]
 FILES = ["docs/my notes.md", "src/app.py", "src/apple.py"]
 
 
@@ -35,7 +35,9 @@ class Host(App):
 
 @asynccontextmanager
 async def typing(history=(), take_back=None, files=lambda: FILES):
-    prompt = Prompt([Draft(text=text) for text in history], Completer(COMMANDS, files), take_back)
+    prompt = Prompt(
+        [Draft(text=text) for text in history], Completer(COMMANDS.copy, files), take_back
+    )
     async with Host(prompt).run_test(size=(40, 24)) as pilot:
         yield pilot, prompt, pilot.app.sent
 
