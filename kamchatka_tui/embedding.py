@@ -16,6 +16,7 @@ from kamchatka_tui.commands.env import CommandEnv, is_message
 from kamchatka_tui.context.events import BaseEvent
 from kamchatka_tui.errors import KamchatkaError, UsageError
 from kamchatka_tui.headless.frontend import TextFrontend
+from kamchatka_tui.headless.lines import LineRunner
 from kamchatka_tui.launch.options import Options
 from kamchatka_tui.launch.program import Program
 from kamchatka_tui.store.log_format import encode
@@ -28,11 +29,12 @@ class Conversation:
 
     def __init__(self, program: Program) -> None:
         self._program = program
+        self._lines = LineRunner(program)
 
     async def send(self, message: str) -> str:
-        """Send a message, let the model work, and return its answer."""
+        """Send a message, let the model work, and return its answer, or nothing at a pause."""
         self._program.project.limits.restart()
-        return _answer_of(await self._program.agent.send(message))
+        return _answer_of(await self._lines.run(self._lines.agent.send(message)))
 
     async def command(self, line: str) -> str:
         """Run a slash command, and return what a script would have printed."""
@@ -41,12 +43,17 @@ class Conversation:
         self._program.project.limits.restart()
         printed: list[str] = []
         frontend = TextFrontend(self._program, printed.append)
-        if result := await submit(CommandEnv(self._program, self._program.agent, frontend), line):
+        env = CommandEnv(self._program, self._lines.agent, frontend)
+        frontend.show_thread(env.agent)
+        result = await self._lines.run(submit(env, line))
+        if result and result.stopped is not StopReason.PAUSED:
             printed.append(_answer_of(result))
         return "\n".join(printed)
 
 
-def _answer_of(result: RunResult) -> str:
+def _answer_of(result: RunResult | None) -> str:
+    if result is None or result.stopped is StopReason.PAUSED:
+        return ""
     if result.stopped is not StopReason.FINISHED:
         raise RunStopped(result.stopped, result.error)
     return result.answer

@@ -1,6 +1,8 @@
 """Limits on steps, tokens and time, shared by all threads."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from kamchatka_tui.agent.run_result import RunStopped, StopReason
@@ -14,16 +16,32 @@ class Limits:
     max_steps: int | None = None
     token_budget: int | None = None
     deadline: float | None = None
+    counts_pauses: bool = False
+    """Whether the time until the deadline runs on while a thread is paused."""
     _steps: int = field(default=0, init=False)
     _tokens: int = field(default=0, init=False)
     _began: float = field(default_factory=time.monotonic, init=False)
+    _pauses: int = field(default=0, init=False)
+    _paused_at: float = field(default=0, init=False)
 
     def restart(self) -> None:
         """Begin a new run."""
-        self._steps, self._tokens, self._began = 0, 0, time.monotonic()
+        self._steps, self._tokens, self._began = 0, 0, self._now()
 
     def seconds_left(self) -> float | None:
-        return self.deadline and self.deadline - (time.monotonic() - self._began)
+        return self.deadline and self.deadline - (self._now() - self._began)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Stop the clock while a thread is paused. Several may be, and go on in any order."""
+        self._paused_at = self._now()
+        self._pauses += 1
+        try:
+            yield
+        finally:
+            stood_at = self._now()
+            self._pauses -= 1
+            self._began += self._now() - stood_at
 
     def past_deadline(self) -> RunStopped:
         """The exception that stops a run at the deadline."""
@@ -48,3 +66,6 @@ class Limits:
             limit = counted(self.max_steps, "step")
             raise RunStopped(StopReason.MAX_STEPS, f"Stopped at the limit of {limit}.")
         self._steps += 1
+
+    def _now(self) -> float:
+        return self._paused_at if self._pauses and not self.counts_pauses else time.monotonic()

@@ -14,11 +14,12 @@ from kamchatka_tui.agent.mentions import mentions_in
 from kamchatka_tui.agent.query import query
 from kamchatka_tui.agent.run_result import RunResult, RunStopped, StopReason
 from kamchatka_tui.agent.signals import StatusChanged
+from kamchatka_tui.agent.stepper import PauseDue, Stepper, awaits_a_turn
 from kamchatka_tui.agent.thread import Thread
 from kamchatka_tui.agent.toolbox import Toolbox
 from kamchatka_tui.context.content import plain
 from kamchatka_tui.context.edits import SetState
-from kamchatka_tui.context.events import Action
+from kamchatka_tui.context.events import Action, Paused
 from kamchatka_tui.context.items import Actor, Entry, FinishReason, Item, Kind, State
 from kamchatka_tui.errors import KamchatkaError, UsageError
 
@@ -49,11 +50,18 @@ class UserMessage(NamedTuple):
 class Agent:
     """Drives one thread, one run at a time. A message sent meanwhile joins at the next step.
 
-    `ready` waits until the model's window and the tools are known.
+    `ready` waits until the model's window and the tools are known. A run that is paused lets go of
+    the context, so all that can be done between runs can be done then.
     """
 
-    def __init__(self, thread: Thread, ready: Callable[[Thread], Awaitable[None]]) -> None:
+    def __init__(
+        self,
+        thread: Thread,
+        ready: Callable[[Thread], Awaitable[None]],
+        parent: "Agent | None" = None,
+    ) -> None:
         self.thread = thread
+        self.stepper: Stepper = Stepper(thread, parent.stepper if parent else None)
         self.toolbox = Toolbox(thread)
         self.compactor = Compactor(thread, automatic=thread.project.auto_compact)
         self.waiting: list[UserMessage] = []
@@ -64,20 +72,32 @@ class Agent:
         """For a subagent, the messages that wait for the main thread."""
         self.calls = CallRunner(thread, self._message_is_waiting)
         self.ready = ready
-        self._lock = asyncio.Lock()
+        self._context_lock = asyncio.Lock()
+        self._run_lock = asyncio.Lock()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._answer = ""
+        self._continued = 0
+        """How often hooks have made the model go on in this run."""
         self._result = RunResult("", StopReason.FINISHED)
 
     @property
+    def running(self) -> bool:
+        """Whether a run has begun and not ended. It may be paused."""
+        return self._run_lock.locked()
+
+    @property
+    def paused(self) -> bool:
+        return self.stepper.pause is not None
+
+    @property
     def busy(self) -> bool:
-        """Whether a run, or anything else that needs the context to itself, is under way."""
-        return self._lock.locked()
+        """Whether a run is at work, or anything else that needs the context to itself."""
+        return self._context_lock.locked() or (self.running and not self.paused)
 
     @property
     def stoppable(self) -> bool:
         """Whether `stop` would stop anything."""
-        return bool(self._tasks)
+        return bool(self._tasks) or self.paused
 
     async def send(self, message: str, mentions: Sequence[str] | None = None) -> RunResult:
         """Add a message, and work until the model has answered it.
@@ -94,16 +114,24 @@ class Agent:
             raise UsageError("The message is empty. Type something to send.")
         self.waiting.append(message)
         self.thread.emit(StatusChanged())
-        async with self._lock:
+        async with self._context_lock:
+            if self.paused and self.waiting:
+                await self.until_stopped(self._admit_messages())
+                self.stepper.log_pause()
+        async with self._run_lock:
             # With nothing waiting, the message joined the last run or was taken back.
             if self.waiting:
                 self._result = await self._run()
             return self._result
 
     async def run(self) -> RunResult:
-        """Work on the context as it is, until the model has answered."""
-        async with self.exclusive():
-            self._result = await self._run()
+        """Work on the context as it is, until the model has answered. A paused run goes on."""
+        self._refuse_if_busy()
+        if was_paused := self.paused:
+            self.stepper.go_on()
+        async with self._run_lock:
+            if not was_paused:
+                self._result = await self._run()
             return self._result
 
     async def retry(self) -> RunResult:
@@ -120,8 +148,16 @@ class Agent:
                     raise UsageError(f"The answer, #{last.id}, is pinned. /unpin it to ask again.")
                 drop = SetState(Action.DROP, (last.id,))
                 self.thread.session.edit(drop, Actor.USER, reason="asked again", agreed=True)
-            self._result = await self._run()
-            return self._result
+        return await self.run()
+
+    def go_on(self, *, one_step: bool = False) -> None:
+        """Let a paused run go on, or the next run begin without a pause."""
+        self._refuse_if_busy()
+        self.stepper.go_on(one_step=one_step)
+
+    def result_so_far(self, stop: StopReason, why: str = "") -> RunResult:
+        """What has come of the latest run."""
+        return RunResult(self._answer, stop, why, tuple(self.calls.refused))
 
     def take_back(self) -> str | None:
         """Remove the last queued message, and return it."""
@@ -132,10 +168,19 @@ class Agent:
         return message.typed or message.text
 
     def stop(self) -> None:
-        """Stop the run and any search. All that has arrived is kept."""
+        """Stop the run and any search. All that has arrived is kept.
+
+        A paused run outlasts what the user began on the side, and ends at the next stop.
+        """
+        if not self._tasks:
+            self.stepper.end(RunStopped(StopReason.INTERRUPTED, "Stopped."))
         for task in self._tasks:
             if not task.cancelling():
                 task.cancel()
+
+    def leave_paused(self) -> None:
+        """End a paused run with nothing logged, as its session is closing."""
+        self.stepper.end(RunStopped(StopReason.PAUSED, ""))
 
     async def stopped(self) -> None:
         """Stop, and wait until what was under way has been recorded."""
@@ -146,16 +191,15 @@ class Agent:
     @asynccontextmanager
     async def exclusive(self) -> AsyncIterator[None]:
         """Keep the model from working on the context for a while."""
-        if self.busy:
-            raise UsageError("The model is working. Wait for it, or stop it with escape.")
-        async with self._lock:
+        self._refuse_if_busy()
+        async with self._context_lock:
             yield
 
     @asynccontextmanager
     async def exclusive_and_idle(self) -> AsyncIterator[None]:
         """Like `exclusive`, for rewriting or leaving the log, which nothing may then write to."""
         async with self.exclusive():
-            if self.stoppable:
+            if self._tasks:
                 raise UsageError(
                     "A request on the side is under way. Wait, or stop it with escape."
                 )
@@ -166,45 +210,78 @@ class Agent:
         task, limits = asyncio.ensure_future(work), self.thread.project.limits
         self._tasks.add(task)
         try:
-            async with asyncio.timeout(limits.seconds_left()) as deadline:
-                return await _outcome_of(task)
-        except TimeoutError:
-            if not deadline.expired():
-                raise
-            raise limits.past_deadline() from None
-        except asyncio.CancelledError:
-            if (waiter := asyncio.current_task()) and waiter.cancelling():
-                raise
-            raise RunStopped(StopReason.INTERRUPTED, "Stopped.") from None
+            await asyncio.wait([task], timeout=limits.seconds_left())
+            while not task.done():  # The deadline moves if a subagent is paused meanwhile.
+                if (left := limits.seconds_left()) is not None and left <= 0:
+                    raise limits.past_deadline()
+                await asyncio.wait([task], timeout=left)
         finally:
-            self._tasks.discard(task)
+            try:
+                await _ended(task)
+            finally:
+                self._tasks.discard(task)
+        if task.cancelled():
+            raise RunStopped(StopReason.INTERRUPTED, "Stopped.")
+        return task.result()
+
+    def _refuse_if_busy(self) -> None:
+        if self.busy and self.stepper.paused_subagents:
+            raise UsageError(
+                "The main thread is waiting for a subagent that is paused. "
+                "/continue it, or stop it with escape."
+            )
+        if self.busy:
+            raise UsageError("The model is working. Wait for it, or stop it with escape.")
 
     def _message_is_waiting(self) -> bool:
         return bool(self.waiting or self.waiting_in_parent)
 
     async def _run(self) -> RunResult:
         self.calls = CallRunner(self.thread, self._message_is_waiting)
-        self._answer, stop, why = "", StopReason.FINISHED, ""
+        self._answer, self._continued = "", 0
+        stop, why = StopReason.INTERRUPTED, ""
         try:
-            with self.thread.activity("working"):
-                await self.until_stopped(self._run_steps())
+            pause = await self._work(resumed=False)
+            while pause:
+                await self.stepper.rest(pause)
+                pause = await self._work(resumed=True)
+            stop = StopReason.FINISHED
         except RunStopped as stopped:
             stop, why = stopped.stop, str(stopped)
         except KamchatkaError as error:
             stop, why = StopReason.FAILED, str(error)
+        finally:
+            self.stepper.run_ended(stop)
         if why:
             self.thread.notice("error" if stop is StopReason.FAILED else "warning", why)
-        return RunResult(self._answer, stop, why, tuple(self.calls.refused))
+        return self.result_so_far(stop, why)
 
-    async def _run_steps(self) -> None:
+    async def _work(self, *, resumed: bool) -> Paused | None:
+        """Take steps until the run ends, or until it is to pause."""
+        async with self._context_lock:
+            try:
+                with self.thread.activity("working"):
+                    await self.until_stopped(self._run_steps(resumed=resumed))
+            except PauseDue as due:
+                return due.pause
+        return None
+
+    async def _run_steps(self, *, resumed: bool) -> None:
         await self._admit_messages()
+        if resumed and not (self._continued or awaits_a_turn(self.thread.session.context)):
+            self.thread.notice("info", "Nothing is left to answer, so the run has ended.")
+            return
         await self.ready(self.thread)
         self.toolbox.refresh()
-        continued = 0
         while True:
-            self.thread.project.limits.take_step()
+            if resumed:  # The step was counted before its pause.
+                self.thread.project.limits.check()
+            else:
+                self.thread.project.limits.take_step()
+            resumed = False
             await self._admit_messages()
             turn, finish = await self._query()
+            self.stepper.request_was_answered()
             self._answer = turn.text if turn else ""
             # A call that the token limit cut short is answered with an error, and tried again.
             if turn and turn.calls and finish in (FinishReason.COMPLETE, FinishReason.LENGTH):
@@ -214,8 +291,8 @@ class Agent:
             elif finish in _STOPS:
                 raise RunStopped(*_STOPS[finish])
             elif not self.waiting:
-                if await stop_hook_wants_more(self.thread, self._answer, continued):
-                    continued += 1
+                if await stop_hook_wants_more(self.thread, self._answer, self._continued):
+                    self._continued += 1
                     continue
                 if not self._answer.strip():
                     self.thread.notice("warning", "The model said nothing. /retry asks again.")
@@ -225,7 +302,7 @@ class Agent:
         """The model's next turn. If it is stopped part-way, what it has said is the answer."""
         began = self.thread.session.context.seq
         try:
-            return await query(self.thread, self.compactor)
+            return await query(self.thread, self.compactor, self.stepper.check)
         except (asyncio.CancelledError, RunStopped):
             last = next(reversed(self.thread.session.context))
             if last.kind is Kind.ASSISTANT and last.added_seq > began:
@@ -256,15 +333,12 @@ class Agent:
             raise
 
 
-async def _outcome_of(task: asyncio.Task[_Value]) -> _Value:
-    """Like `await task`, but it never cancels the task twice, which would cut its clean-up short.
+async def _ended(task: asyncio.Task[Any]) -> None:
+    """Cancel a task and wait for it, but never twice, which would cut its clean-up short.
 
     A subagent's run is stopped both by itself and through the call that waits for it.
     """
-    try:
-        return await asyncio.shield(task)
-    finally:
-        if not task.done():
-            if not task.cancelling():
-                task.cancel()
-            await asyncio.wait([task])
+    if not task.done():
+        if not task.cancelling():
+            task.cancel()
+        await asyncio.wait([task])

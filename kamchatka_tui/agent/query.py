@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 
 from kamchatka_tui.agent.briefing import tell_model_of_changes
 from kamchatka_tui.agent.compaction.compactor import Compactor
@@ -30,18 +31,23 @@ from kamchatka_tui.errors import (
 from kamchatka_tui.providers.reply import Reply
 
 
-async def query(thread: Thread, compactor: Compactor) -> tuple[Item | None, FinishReason]:
+async def query(
+    thread: Thread, compactor: Compactor, pause_if_due: Callable[[], None]
+) -> tuple[Item | None, FinishReason]:
     """The model's next turn, if it said anything, and how its reply ended.
 
     A refused signature and an overflow are each mended and tried again, once. If the
-    provider will not go on, the run stops with its reason.
+    provider will not go on, the run stops with its reason. `pause_if_due` is called before a
+    compaction can send new items to a model, and again for the summary that one makes.
     """
     session = thread.session
     session.check_files(thread.project.workspace)
     await tell_model_of_changes(thread)
+    pause_if_due()
     await compactor.keep_within_window()
     unsealed = compacted = False
     while True:
+        pause_if_due()
         check_fit(thread)
         signed_turns = session.request().signed_turns
         try:

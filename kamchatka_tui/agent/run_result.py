@@ -16,6 +16,7 @@ class StopReason(StrEnum):
     MAX_STEPS = "max_steps"
     TOKEN_BUDGET = "token_budget"
     DEADLINE = "deadline"
+    PAUSED = "paused"
 
 
 @dataclass(frozen=True, slots=True)

@@ -78,6 +78,8 @@ class Subagents:
         async with self._room(1 if read_only else MOST_AT_ONCE):
             self._parent.calls.skip_if_overtaken()  # It may have waited long for room.
             child = self._start(call, task, own, read_only=read_only)
+            if self._parent.stepper.wanted == "pause":
+                child.stepper.want("pause")
             try:
                 result = await child.run()
             finally:
@@ -140,7 +142,7 @@ class Subagents:
     def _adopt(self, started: ChildStarted, session: Session) -> Agent:
         thread = Thread(self._thread.project, session, ParentLink(self._thread, started))
         thread.listeners.append(partial(self._pass_up, started.ref))
-        child = self.open[started.ref] = Agent(thread, self._parent.ready)
+        child = self.open[started.ref] = Agent(thread, self._parent.ready, self._parent)
         if not started.read_only:
             child.waiting_in_parent = self._parent.waiting
         return child

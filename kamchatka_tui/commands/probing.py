@@ -1,25 +1,92 @@
 """`/ask`: a question to the model on the side."""
 
+import re
+from typing import NamedTuple
+
 from kamchatka_tui.agent.probes import Probe, answer_in_words, context_before
 from kamchatka_tui.commands.env import CommandEnv, first_word
 from kamchatka_tui.commands.frontend import Page, Passage
-from kamchatka_tui.context.items import Actor
-from kamchatka_tui.errors import UsageError
+from kamchatka_tui.context.context import Context
+from kamchatka_tui.context.items import Actor, Kind
+from kamchatka_tui.context.phrases import numbers, one_line
+from kamchatka_tui.context.selectors import Scope, parse
+from kamchatka_tui.errors import SelectorError, UsageError
+from kamchatka_tui.views.items import title
+
+_MOST_LISTED = 8
+# One term of a selector, in which a list of numbers may have spaces after its commas.
+_WITHOUT = re.compile(r'--without(?:=|\s+|$)((?:(?<=\d), +(?=#?\d)|"[^"]*"|\S)*)\s*')
+_EXAMPLE = "as in /ask --without 7,9-12 QUESTION"
+
+
+class _Asked(NamedTuple):
+    """The parts of the command: the item that it is asked as of, selectors, and the question."""
+
+    as_of: str
+    without: list[str]
+    question: str
 
 
 async def ask(env: CommandEnv, argument: str) -> None:
     """Ask a question that stays out of the context, now or as of an earlier item."""
-    session, (word, rest) = env.session, first_word(argument)
-    as_of = env.item(word) if word.startswith("#") else None
-    if not (question := rest if as_of else argument):
-        raise UsageError(f"Give a question: /ask {word} QUESTION.")
+    asked = _read(argument)
+    as_of = env.item(asked.as_of) if asked.as_of else None
+    if not asked.question:
+        raise UsageError(f"Give a question: /ask {argument} QUESTION.")
     env.project.connected_model()
     await env.program.connection.described(env.thread)
-    context = context_before(session, as_of) if as_of else session.context
-    probe = Probe(context=context, purpose="ask", by=Actor.USER, question=question)
+    context = context_before(env.session, as_of) if as_of else env.session.context
+    without = sorted({n for text in asked.without for n in _named(env, context, text, asked.as_of)})
+    left_out = _left_out(context, without)
+    probe = Probe(
+        context=context, purpose="ask", by=Actor.USER, elide=tuple(without), question=asked.question
+    )
     with env.thread.activity("asking on the side"):
         answer = await env.agent.until_stopped(answer_in_words(env.thread, probe))
-    title = f"side question, as of #{as_of.id}" if as_of else "side question"
-    # A script prints the answer alone: it has the question already.
-    asked = [Passage(question, "you asked")] if env.program.options.interactive else []
-    env.frontend.show(Page(title, [*asked, Passage(answer, "answer" if asked else "", "markdown")]))
+    heading = f"side question, as of #{as_of.id}" if as_of else "side question"
+    if env.program.options.interactive:
+        passages = [Passage(asked.question, "you asked"), Passage(answer, "answer", "markdown")]
+        passages[1:1] = [Passage(left_out, f"without {numbers(without)}")] if without else []
+    else:  # A script has the question already.
+        passages = [Passage(f"without {numbers(without)}")] if without else []
+        passages.append(Passage(answer, form="markdown"))
+    env.frontend.show(Page(heading, passages))
+
+
+def _read(argument: str) -> _Asked:
+    """The options come in any order. The question begins at the first word that is none."""
+    as_of, without, rest = "", [], argument
+    while True:
+        if found := _WITHOUT.match(rest):
+            if not found[1]:
+                raise UsageError(f"Say which items to leave out, {_EXAMPLE}.")
+            without.append(found[1])
+            rest = rest[found.end() :]
+        elif rest.startswith("#") and not as_of:
+            as_of, rest = first_word(rest)
+        else:
+            return _Asked(as_of, without, rest)
+
+
+def _named(env: CommandEnv, context: Context, text: str, as_of: str) -> list[int]:
+    """The items that a selector names. Only by number does it name the system instruction."""
+    try:
+        selector = parse(text)
+    except SelectorError as error:
+        raise UsageError(f"--without takes items, {_EXAMPLE}. {error}") from error
+    for number in selector.named:
+        if env.session.context[number].id not in context:
+            raise UsageError(f"As of {as_of} there is no #{number} yet. Name earlier items.")
+    scope = Scope(context, env.session.meter.counter)
+    items = (i for i in context if selector.highest is not None or i.kind is not Kind.SYSTEM)
+    if not (ids := [item.id for item in items if selector.matches(scope, item)]):
+        when = f" as of {as_of}" if as_of else ""
+        raise UsageError(f"No item matches {one_line(text)}{when}, so nothing was asked.")
+    return ids
+
+
+def _left_out(context: Context, ids: list[int]) -> str:
+    """A line for each of the first few items."""
+    lines = [f"#{n} {title(context, context[n], Actor.USER)}" for n in ids[:_MOST_LISTED]]
+    more = [f"and {len(ids) - _MOST_LISTED:,} more"] if ids[_MOST_LISTED:] else []
+    return "\n".join([*lines, *more])

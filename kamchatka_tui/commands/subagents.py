@@ -35,7 +35,7 @@ async def run_and_offer_answer(
 ) -> RunResult:
     """Send or retry. A finished subagent's new answer is then offered to the main thread."""
     link, main = env.thread.parent, env.program.agent
-    if link is None or env.agent.busy:
+    if link is None or env.agent.busy or env.agent.paused:
         return await run()
     if main.busy and not link.started.read_only:
         raise UsageError(

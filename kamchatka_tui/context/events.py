@@ -329,6 +329,15 @@ class Reminded(BaseEvent):
     text: Utf8
 
 
+class Paused(BaseEvent):
+    """The run rests before a request. At a breakpoint, `ids` are what its `selectors` matched."""
+
+    type: Literal["pause"] = "pause"
+    reason: Literal["pause", "step", "breakpoint"]
+    ids: tuple[int, ...] = ()
+    selectors: tuple[Utf8, ...] = ()
+
+
 class Upgraded(BaseEvent):
     """The log was begun in an older format, and is in this one from here on."""
 
@@ -363,6 +372,7 @@ KnownEvent = Annotated[
     | Briefed
     | Imported
     | Reminded
+    | Paused
     | Upgraded,
     Field(discriminator="type"),
 ]

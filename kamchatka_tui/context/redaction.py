@@ -11,6 +11,7 @@ from kamchatka_tui.context.events import (
     Edited,
     Event,
     Noticed,
+    Paused,
     Probed,
 )
 from kamchatka_tui.context.items import Actor, Entry, Item, ItemStatus, Kind, State
@@ -61,6 +62,9 @@ def _without(event: Event, item: Item, quotes: Quotes) -> Event:
             return _unquoted(event, quotes, "reason")
         case Noticed():
             return _unquoted(event, quotes, "text")
+        case Paused() if item.id in event.ids:
+            # A selector that matched the item may quote any part of it.
+            return event.model_copy(update={"selectors": (TOMBSTONE,)})
         case Answered():
             return _answer(event, item, quotes)
         case _:

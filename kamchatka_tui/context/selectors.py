@@ -51,6 +51,8 @@ class Selector(NamedTuple):
     named: tuple[int, ...] = ()
     words: tuple[str, ...] = ()
     """The texts that it searches for."""
+    highest: int | None = None
+    """The highest number that it can match, if it names any."""
 
     def matches(self, scope: Scope, item: Item) -> bool:
         """Whether every term holds for an item."""
@@ -78,10 +80,12 @@ def parse(text: str, *, plain_words: bool = False) -> Selector:
     tests: list[_Test] = []
     named: list[int] = []
     words: list[str] = []
+    ends: list[int] = []
     for term in terms:
         if spans := _spans(term):
             tests.insert(0, _in_spans(spans))
             named += [low for low, high in spans if low == high]
+            ends.append(max(high for _, high in spans))
         elif test := _keyed(term):
             tests.append(test)
             if term.lower().startswith("text:"):
@@ -94,7 +98,7 @@ def parse(text: str, *, plain_words: bool = False) -> Selector:
     if len(terms) > 1 and all(term.lstrip("#").isdecimal() for term in terms):
         together = ",".join(terms)
         raise SelectorError(f"Terms with spaces must all hold. For several items: {together}.")
-    return Selector(tuple(tests), tuple(named), tuple(words))
+    return Selector(tuple(tests), tuple(named), tuple(words), min(ends, default=None))
 
 
 def _spans(term: str) -> list[tuple[int, int]]:

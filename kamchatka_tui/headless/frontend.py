@@ -18,6 +18,7 @@ class TextFrontend:
     def __init__(self, program: Program, write: Callable[[str], None]) -> None:
         self._program = program
         self._write = write
+        self._agent: Agent | None = None
         self.has_quit = False
 
     def say(self, text: str) -> None:
@@ -32,7 +33,7 @@ class TextFrontend:
 
     def inspect(self, number: int) -> None:
         """Write an item, block by block."""
-        session = self._program.thread.session
+        session = (self._agent or self._program.agent).thread.session
         item = session.context[number]
         text = session.whole_output(item) or blocks_in_full(item.content)
         self._write(f"{heading(session.context, item, Actor.USER)}\n{text}")
@@ -41,7 +42,8 @@ class TextFrontend:
         """There is no panel to mark anything in, and the text names the items."""
 
     def show_thread(self, agent: Agent) -> None:
-        """A script stays in the main thread."""
+        """Take items' numbers to be that thread's."""
+        self._agent = agent
 
     def key_help(self) -> Sequence[Passage]:
         return ()

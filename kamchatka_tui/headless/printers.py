@@ -8,7 +8,7 @@ from typing import Protocol, TextIO
 
 from kamchatka_tui.agent.run_result import RunResult
 from kamchatka_tui.agent.signals import CallBegan, ChildSignal, SessionOpened, Signal
-from kamchatka_tui.context.events import Added, BaseEvent, Edited, Noticed
+from kamchatka_tui.context.events import Added, BaseEvent, Edited, Noticed, Paused
 from kamchatka_tui.context.items import Actor, CallRef
 from kamchatka_tui.context.phrases import one_line
 from kamchatka_tui.launch.program import Program
@@ -18,6 +18,7 @@ from kamchatka_tui.store.log_format import encode
 from kamchatka_tui.views.children import child_name
 from kamchatka_tui.views.controls import show_controls
 from kamchatka_tui.views.edits import edit_in_full
+from kamchatka_tui.views.events import where_paused
 
 _LONGEST_QUOTE = 200
 
@@ -68,6 +69,10 @@ class TextPrinter:
                 line = f"  {self._child_name(signal.call)}: {call.name} {about}"
             case ChildSignal(signal=Noticed() as notice):
                 line = f"  {self._child_name(signal.call)}: {notice.text}"
+            case ChildSignal(signal=Paused() as pause):
+                line = f"  {self._child_name(signal.call)}: Paused {where_paused(pause)}."
+            case Paused():
+                line = f"Paused {where_paused(signal)}."
             case Retrying():
                 line = signal.in_words()
             case Noticed():

@@ -13,6 +13,7 @@ from kamchatka_tui.commands.env import CommandEnv
 from kamchatka_tui.context.events import ChildSpent, Probed, Replied
 from kamchatka_tui.errors import KamchatkaError, UsageError
 from kamchatka_tui.headless.frontend import TextFrontend
+from kamchatka_tui.headless.lines import LineRunner
 from kamchatka_tui.headless.printers import Printer
 from kamchatka_tui.launch.program import Program
 from kamchatka_tui.session.meter import Spending
@@ -33,9 +34,12 @@ class ExitStatus(IntEnum):
 
 _EXITS = {
     StopReason.FINISHED: ExitStatus.OK,
+    StopReason.PAUSED: ExitStatus.OK,
     StopReason.FAILED: ExitStatus.FAILED,
     StopReason.INTERRUPTED: ExitStatus.INTERRUPTED,
 }
+_GOING_WELL = (StopReason.FINISHED, StopReason.PAUSED)
+_LEFT_PAUSED = "The script ended while the run was paused. Resume the session, and /continue."
 
 
 class Runner:
@@ -49,10 +53,12 @@ class Runner:
         self._program = program
         self._printer = printer
         self._frontend = TextFrontend(program, printer.output)
+        self._lines = LineRunner(program)
         self._result = RunResult("", StopReason.FINISHED)
         self._refused: list[Refusal] = []
         self._spent = Spending()
         self._bad_input = False
+        program.project.limits.counts_pauses = True
         program.listeners += [printer.on_signal, self._count]
 
     async def run(self, lines: AsyncIterator[str]) -> ExitStatus:
@@ -68,14 +74,14 @@ class Runner:
             stop = error.stop if isinstance(error, RunStopped) else StopReason.FAILED
             self._result = replace(self._result, stopped=stop, error=str(error))
         finally:
+            if self._program.paused():
+                self._refused += self._result.refused
             await self._program.aclose()
         result = replace(self._result, refused=tuple(self._refused))
         self._printer.finish(result, self._spent)
         if self._bad_input:
             return ExitStatus.BAD_USAGE
-        if result.stopped is StopReason.FINISHED and any(
-            call.unanswered for call in result.refused
-        ):
+        if result.stopped in _GOING_WELL and any(call.unanswered for call in result.refused):
             return ExitStatus.UNANSWERED
         return _EXITS.get(result.stopped, ExitStatus.LIMIT)
 
@@ -84,13 +90,21 @@ class Runner:
         await program.start()
         await program.settled()
         while (line := await program.agent.until_stopped(self._next(lines))) is not None:
-            env = CommandEnv(program, program.agent, self._frontend)
-            if result := await submit(env, line, self._mentions):
-                self._result = result
+            await self._carry_out(line)
+            if self._frontend.has_quit or self._result.stopped not in _GOING_WELL:
+                break
+        if self._result.stopped is StopReason.PAUSED and program.paused():
+            self._result = replace(self._result, error=_LEFT_PAUSED)
+
+    async def _carry_out(self, line: str) -> None:
+        env = CommandEnv(self._program, self._lines.agent, self._frontend)
+        self._frontend.show_thread(env.agent)
+        if result := await self._lines.run(submit(env, line, self._mentions)):
+            self._result = result
+            if not self._program.paused():  # Else the same run has more results to come.
                 self._refused += result.refused
+            if result.stopped is not StopReason.PAUSED:
                 self._printer.answer(result.answer)
-            if self._frontend.has_quit or self._result.stopped is not StopReason.FINISHED:
-                return
 
     async def _next(self, lines: AsyncIterator[str]) -> str | None:
         try:
@@ -100,8 +114,8 @@ class Runner:
             raise
 
     def _interrupt(self, work: asyncio.Future[None]) -> None:
-        if self._program.agent.stoppable:
-            self._program.agent.stop()
+        if self._program.stoppable:
+            self._program.stop()
         else:
             work.cancel()
 

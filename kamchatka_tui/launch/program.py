@@ -105,25 +105,33 @@ class Program:
         """Whether a model is connected, or is about to be."""
         return bool(self.project.model or self._configured or self.options.stand_in)
 
+    def agents(self) -> list[Agent]:
+        """The agent of every thread that is open, the main one first."""
+        return [self.agent, *self.subagents.open.values()]
+
+    def paused(self) -> list[Agent]:
+        """Those whose run is paused."""
+        return [agent for agent in self.agents() if agent.paused]
+
     def threads(self) -> list[Thread]:
         """Every thread that is open, the main one first."""
-        return [agent.thread for agent in self._agents()]
+        return [agent.thread for agent in self.agents()]
 
     @property
     def stoppable(self) -> bool:
         """Whether anything is under way in any thread."""
-        return any(agent.stoppable for agent in self._agents())
+        return any(agent.stoppable for agent in self.agents())
 
     def stop(self) -> None:
         """Stop what is under way in every thread."""
-        for agent in self._agents():
+        for agent in self.agents():
             agent.stop()
 
     @asynccontextmanager
     async def exclusive_and_idle(self) -> AsyncIterator[None]:
         """Keep every thread still, while their logs are rewritten, copied or left."""
         async with AsyncExitStack() as held:
-            for agent in self._agents():
+            for agent in self.agents():
                 await held.enter_async_context(agent.exclusive_and_idle())
             yield
 
@@ -153,11 +161,12 @@ class Program:
 
     def switch_to(self, session: Session, follower: "Follower | None" = None) -> None:
         """Close the main thread, and continue in a new one, which may follow another agent."""
-        ended = self.thread.session
+        ended, breakpoints = self.thread.session, self.agent.stepper.breakpoints
         self._close_threads()
         end_session_rules(self.project)
         self._follower = follower
         self._make_main(session)
+        self.agent.stepper.breakpoints.inherit(breakpoints)
         self._follow()
         self._tell(SessionOpened())
         self.connection.log_model(self.thread)
@@ -178,8 +187,9 @@ class Program:
             closing.push_async_callback(self.project.mcp.aclose)
             closing.push_async_callback(self.project.shell.aclose)
             closing.push_async_callback(self.setup_starter.aclose, self.thread)
+            self.agent.leave_paused()
             self.stop()
-            for agent in self._agents():
+            for agent in self.agents():
                 await agent.stopped()
 
     def _make_main(self, session: Session) -> None:
@@ -199,12 +209,11 @@ class Program:
             following = self._follower.follow(self.thread, self.subagents, lambda: self.stoppable)
             self._following = asyncio.create_task(following)
 
-    def _agents(self) -> list[Agent]:
-        return [self.agent, *self.subagents.open.values()]
-
     def _close_threads(self) -> None:
         if self._following:
             self._following.cancel()
+        for agent in self.agents():
+            agent.leave_paused()
         self.subagents.close()
         self.opener.close(self.thread.session)
         self.thread.listeners.clear()

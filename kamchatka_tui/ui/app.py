@@ -81,6 +81,11 @@ class KamchatkaApp(PatchedApp[NextScreen], inherit_bindings=False):
             lambda: self._prompt_handler.handle_line(event.text, event.typed_mentions)
         )
 
+    def on_main_screen_command_requested(self, event: MainScreen.CommandRequested) -> None:
+        self.services.run_in_background(
+            lambda: self._prompt_handler.carry_out(event.line, by_key=True)
+        )
+
     def on_main_screen_palette_requested(self) -> None:
         from kamchatka_tui.ui.screens.palette import run_from_palette
 

@@ -28,4 +28,9 @@ def key_hints(services: UiServices, focused: Widget | None, prompt_area: PromptA
     if prompt_area.question:
         return prompt_area.question_hints()
     stop = [(keymap.first("prompt.stop"), "stop")] if services.agent.stoppable else []
-    return [*stop, *keymap.hints(keys.PROMPT, keys.ANYWHERE)]
+    pause = [(keymap.first("app.pause"), "pause")] if services.agent.running else []
+    return [
+        *stop,
+        *(() if services.program.paused() else pause),
+        *keymap.hints(keys.PROMPT, keys.ANYWHERE),
+    ]

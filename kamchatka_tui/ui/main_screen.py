@@ -1,7 +1,7 @@
 """The main screen: three panes, the prompt and the status line, and which of them has focus."""
 
 import time
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -23,6 +23,8 @@ from kamchatka_tui.ui.key_hints import key_hints
 from kamchatka_tui.ui.pane_layout import PaneLayout
 from kamchatka_tui.ui.panes.frame import PaneFrame
 from kamchatka_tui.ui.panes.pane import Pane
+from kamchatka_tui.ui.pause_bar import PauseBar, paused_agent
+from kamchatka_tui.ui.pause_guide import PauseGuide
 from kamchatka_tui.ui.prompt_area import PromptArea
 from kamchatka_tui.ui.quitting import LastWarning
 from kamchatka_tui.ui.services import UiServices
@@ -45,6 +47,12 @@ class MainScreen(PatchedScreen[None], inherit_bindings=False):
     class PaletteRequested(Message):
         """The user wants to search the actions of this screen and the commands."""
 
+    @dataclass
+    class CommandRequested(Message):
+        """The user has pressed the key for a command."""
+
+        line: str
+
     def __init__(self, services: UiServices) -> None:
         super().__init__()
         self._services = services
@@ -53,6 +61,7 @@ class MainScreen(PatchedScreen[None], inherit_bindings=False):
         frames = (self._panel, PaneFrame(EventsPane(services)), PaneFrame(self.chat))
         self.frames = {frame.pane.name or "": frame for frame in frames}
         self._trail = Trail(services)
+        self._pause_bar, self._pause_guide = PauseBar(services), PauseGuide(services, self)
         self._status = StatusLine(
             services, lambda: key_hints(services, self.focused, self.prompt_area)
         )
@@ -66,6 +75,7 @@ class MainScreen(PatchedScreen[None], inherit_bindings=False):
         right = Vertical(self.frames["context"], self.frames["events"], id="right")
         yield self._trail
         yield Container(left, right, id="panes")
+        yield self._pause_bar
         yield self._status
 
     def on_signal(self, signal: Signal) -> None:
@@ -82,6 +92,8 @@ class MainScreen(PatchedScreen[None], inherit_bindings=False):
         if isinstance(heard, Delta):  # There are hundreds a second, and only the chat shows them.
             return
         self._status.on_signal(heard)
+        self._pause_bar.on_signal(heard)
+        self._pause_guide.on_signal(source, heard)
         self.prompt_area.on_signal(heard)
         if source == self._services.thread.call:
             self._tell_panes(heard)
@@ -174,6 +186,7 @@ class MainScreen(PatchedScreen[None], inherit_bindings=False):
         """Show the keys of what has the focus now."""
         self._arrange()
         self._panel.renew_note()
+        self._pause_bar.renew()
         self._status.refresh()
 
     def on_pane_changed(self) -> None:
@@ -235,6 +248,21 @@ class MainScreen(PatchedScreen[None], inherit_bindings=False):
         """Stop the subagent in view, or else all that is under way."""
         services = self._services
         (services.agent if services.thread.parent else services.program).stop()
+
+    def action_pause(self) -> None:
+        """Pause, or show where a run has paused. It is never the key that goes on."""
+        if agent := paused_agent(self._services):
+            self._pause_guide.show(agent)
+        else:
+            self.post_message(self.CommandRequested("/pause"))
+
+    def action_step(self) -> None:
+        self._pause_guide.let_go()
+        self.post_message(self.CommandRequested("/step"))
+
+    def action_continue(self) -> None:
+        self._pause_guide.let_go()
+        self.post_message(self.CommandRequested("/continue"))
 
     def action_chat_up(self) -> None:
         self.chat.scroll_lines(-max(self.chat.size.height - 2, 1))

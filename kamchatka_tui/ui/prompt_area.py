@@ -12,9 +12,9 @@ from textual.containers import Vertical
 
 from kamchatka_tui.agent.project import Project
 from kamchatka_tui.agent.questions import Answer, Question
-from kamchatka_tui.agent.signals import SessionOpened, Signal
+from kamchatka_tui.agent.signals import SessionOpened, Signal, StatusChanged
 from kamchatka_tui.commands.env import is_message
-from kamchatka_tui.context.events import Action, Edited
+from kamchatka_tui.context.events import Action, Edited, Paused
 from kamchatka_tui.store.user_state import Draft
 from kamchatka_tui.ui.key_guard import KeyGuard
 from kamchatka_tui.ui.panes.frame import set_titles
@@ -113,7 +113,9 @@ class PromptArea(Vertical):
 
     def on_signal(self, signal: Signal) -> None:
         """Cancel a closed session's questions, and remove redacted text from the history."""
-        if isinstance(signal, SessionOpened):
+        if isinstance(signal, Paused | StatusChanged) and self.prompt.text:
+            self._show_hint()
+        elif isinstance(signal, SessionOpened):
             for box in self._boxes:
                 box.settle(Answer(choice=None))
         elif isinstance(signal, Edited) and signal.action is Action.REDACT:
@@ -270,8 +272,11 @@ class PromptArea(Vertical):
         return ""
 
     def _what_enter_does(self) -> str:
-        if not (self.question and self.prompt.text.strip()):
+        if not self.prompt.text.strip():
             return ""
+        if not self.question:
+            waits = self._services.agent.paused and is_message(self.prompt.text)
+            return "enter adds this, and it stays paused" if waits else ""
         if not is_message(self.prompt.text):
             return "enter runs this, and the question waits"
         if not self._message_answers():

@@ -85,7 +85,9 @@ class PromptHandler:
         else:
             await self.carry_out(line, typed)
 
-    async def carry_out(self, line: str, mentions: Sequence[str] | None = None) -> None:
+    async def carry_out(
+        self, line: str, mentions: Sequence[str] | None = None, *, by_key: bool = False
+    ) -> None:
         """Send a message or run a command, and tell the user if that fails."""
         env, chat, tour = self._services.env, self._main_screen.chat, self._tour
         await self._started.wait()
@@ -106,7 +108,8 @@ class PromptHandler:
             chat.remark("warning", str(ending))
         except KamchatkaError as error:
             chat.remark("error", str(error))
-            self._main_screen.prompt_area.prefill(line)
+            if not by_key:
+                self._main_screen.prompt_area.prefill(line)
         if tour and on_course:
             self._guide(tour)
         elif tour and not tour.at_the_end and not self._main_screen.prompt_area.prompt.text:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from textual.strip import Strip
 
 from kamchatka_tui.agent.signals import Progress, SessionOpened, Signal, StatusChanged
-from kamchatka_tui.context.events import ModelChanged, Probed, Replied
+from kamchatka_tui.context.events import ModelChanged, Paused, Probed, Replied
 from kamchatka_tui.context.phrases import one_line
 from kamchatka_tui.context.tokens import ESTIMATE
 from kamchatka_tui.tools.permissions import Mode
@@ -19,6 +19,7 @@ from kamchatka_tui.workspace.repository import Repository
 _PROGRESS_CELLS = 10
 _LONGEST_NAME = 24
 _SECONDS_A_FRAME = 0.2
+_CHANGE_THE_FACTS = (Progress, StatusChanged, SessionOpened, ModelChanged, Replied, Probed, Paused)
 
 
 class StatusLine(StaticLines):
@@ -35,9 +36,7 @@ class StatusLine(StaticLines):
     def on_signal(self, signal: Signal) -> None:
         if isinstance(signal, Progress):
             self._progress = signal if signal.running else None
-        if isinstance(
-            signal, Progress | StatusChanged | SessionOpened | ModelChanged | Replied | Probed
-        ):
+        if isinstance(signal, _CHANGE_THE_FACTS):
             self._drawing.soon()
 
     def on_mount(self) -> None:
@@ -77,6 +76,8 @@ class StatusLine(StaticLines):
             facts.append(("Using ChatGPT plan", palette.muted))
         if thread.current_activity:
             facts.append((f"{thread.current_activity}…", palette.warning))
+        elif self._services.agent.paused:
+            facts.append(("paused", palette.warning))
         if progress := self._progress:
             done = min(_PROGRESS_CELLS * progress.done // max(progress.most, 1), _PROGRESS_CELLS)
             bar = "━" * done + "┄" * (_PROGRESS_CELLS - done)

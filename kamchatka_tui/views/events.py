@@ -95,6 +95,8 @@ def describe(context: Context, event: Event) -> str:  # noqa: C901 - one flat ca
             return f"the model is told: {' '.join(event.facts.values())}"
         case ev.Reminded():
             return f"the model is told: {event.text}"
+        case ev.Paused():
+            return f"paused {where_paused(event)}"
         case ev.Upgraded():
             return f"the log is in format {event.format} from here on"
         case ev.Unknown():
@@ -108,7 +110,7 @@ def items_of(event: Event) -> tuple[int, ...]:
     match event:
         case ev.Added():
             return (event.item.id,)
-        case ev.Edited() | ev.SealsRefused():
+        case ev.Edited() | ev.SealsRefused() | ev.Paused():
             return event.ids
         case ev.FilesChecked():
             return event.changed + event.unchanged
@@ -118,6 +120,15 @@ def items_of(event: Event) -> tuple[int, ...]:
             return (event.turn,)
         case _:
             return ()
+
+
+def where_paused(event: ev.Paused) -> str:
+    """The words that follow "paused"."""
+    if event.reason != "breakpoint":
+        return "after a step" if event.reason == "step" else "before the next request"
+    verb = "match" if event.ids[1:] else "matches"
+    matched = f"which {verb} {' or '.join(event.selectors)}"
+    return f"before the model sees {numbers(event.ids, most=3)}, {matched}"
 
 
 def _edit(context: Context, event: ev.Edited) -> str:

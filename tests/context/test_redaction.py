@@ -5,7 +5,7 @@ import pytest
 from kamchatka_tui.context.content import Reasoning, Text
 from kamchatka_tui.context.context import replay
 from kamchatka_tui.context.edits import Add
-from kamchatka_tui.context.events import Action, Answered, Noticed, Probed
+from kamchatka_tui.context.events import Action, Answered, Noticed, Paused, Probed
 from kamchatka_tui.context.items import ChangedFile, ChangedFiles, FileChange
 from kamchatka_tui.context.redaction import redacted
 from kamchatka_tui.errors import RefusedError
@@ -95,6 +95,13 @@ class TestTheRestOfTheLog:
         chat.record(Noticed(level="info", text=f"The largest is #2: {SECRET[:30]}…"))
         redact(chat, message)
         assert TOMBSTONE in chat.events[-2].text
+
+    def test_a_pause_at_the_item_loses_the_selectors_that_matched_it(self, chat):
+        number = chat.user(SECRET)
+        chat.record(Paused(reason="breakpoint", ids=(number,), selectors=("text:hunter2",)))
+        chat.record(Paused(reason="breakpoint", ids=(1,), selectors=("tokens>5",)))
+        redact(chat, number)
+        assert [event.selectors for event in chat.events[-3:-1]] == [(TOMBSTONE,), ("tokens>5",)]
 
     def test_what_has_nothing_to_do_with_the_item_stays(self, chat):
         message, other = chat.user(SECRET), chat.reference()

@@ -122,6 +122,11 @@ def test_a_bad_selector_is_explained(chat, text, said):
     assert said in str(refusal.value)
 
 
+@pytest.mark.parametrize(("text", "highest"), [("stale", None), ("9-4,2", 9), ("1-20 3-7", 7)])
+def test_a_selector_knows_the_highest_number_that_it_can_match(text, highest):
+    assert parse(text).highest == highest
+
+
 def test_a_selector_has_a_limit():
     longest = "1," * (MAX_LENGTH // 2)
     assert parse(longest).named

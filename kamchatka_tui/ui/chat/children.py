@@ -13,6 +13,7 @@ from kamchatka_tui.ui.colours import BOLD, Palette
 from kamchatka_tui.ui.lines.text import row
 from kamchatka_tui.ui.static_lines import spread
 from kamchatka_tui.views.children import child_name, child_prompt
+from kamchatka_tui.views.events import where_paused
 from kamchatka_tui.views.items import call_subject
 
 
@@ -24,7 +25,9 @@ class ChildRow:
 
 
 def progress_of(child: Agent | None) -> str:
-    """What a child is doing, and what it last did. Empty unless it is at work."""
+    """What a child is doing, and what it last did. Empty unless it is at work or paused."""
+    if child and (pause := child.stepper.pause):
+        return f"paused {one_line(where_paused(pause), 200)}"
     if child is None or not child.busy:
         return ""
     session = child.thread.session

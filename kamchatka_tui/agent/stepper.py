@@ -1,0 +1,122 @@
+"""Pausing a run before a request, and letting it go on."""
+
+import asyncio
+from typing import Literal
+
+from kamchatka_tui.agent.breakpoints import Breakpoints
+from kamchatka_tui.agent.run_result import RunStopped, StopReason
+from kamchatka_tui.agent.signals import StatusChanged
+from kamchatka_tui.agent.thread import Thread
+from kamchatka_tui.context.context import Context
+from kamchatka_tui.context.events import Paused
+from kamchatka_tui.context.items import FinishReason, Kind, State
+
+Wanted = Literal["pause", "step"] | None
+
+
+class PauseDue(Exception):  # noqa: N818 - a rest, not a fault
+    """Takes a run back to its loop, from wherever a request was about to be sent."""
+
+    def __init__(self, pause: Paused) -> None:
+        self.pause = pause
+
+
+class Stepper:
+    """Knows when a thread's run is to pause, and holds it there. `parent` is the main thread's."""
+
+    def __init__(self, thread: Thread, parent: "Stepper | None" = None) -> None:
+        self.breakpoints = Breakpoints(thread)
+        self.wanted: Wanted = None
+        """Why the run will pause before its next request, if it will."""
+        self.pause: Paused | None = None
+        """Why the run rests now, if it does."""
+        self.paused_subagents = 0
+        self._thread = thread
+        self._parent = parent
+        self._one_step = False
+        self._released = asyncio.Event()
+        self._ending: RunStopped | None = None
+        if parent:
+            self.breakpoints.inherit(parent.breakpoints)
+
+    def want(self, wanted: Wanted) -> None:
+        """Have the run pause before its next request, or with None no longer."""
+        self.wanted, self._one_step = wanted, False
+        self._thread.emit(StatusChanged())
+
+    def check(self) -> None:
+        """Raise `PauseDue` unless the context may be sent to a model as it is."""
+        if matches := self.breakpoints.new_matches():
+            ids = tuple(sorted(set().union(*matches.values())))
+            raise PauseDue(Paused(reason="breakpoint", ids=ids, selectors=tuple(matches)))
+        if self.wanted:
+            raise PauseDue(Paused(reason=self.wanted))
+
+    async def rest(self, pause: Paused) -> None:
+        """Wait for `go_on`. After `end`, this raises `RunStopped`."""
+        self.pause, self.wanted, self._ending = pause, None, None
+        self._released.clear()
+        self._tell_parent(+1)
+        try:
+            self.log_pause()
+            with self._thread.project.limits.paused():
+                await self._released.wait()
+        finally:
+            self.pause = None
+            self._tell_parent(-1)
+            self._thread.emit(StatusChanged())
+        if self._ending:
+            raise self._ending
+
+    def log_pause(self) -> None:
+        """Record that the run rests, if it does."""
+        if pause := self.pause:
+            self._thread.session.record(Paused(**pause.model_dump(exclude={"seq", "at"})))
+
+    def go_on(self, *, one_step: bool = False) -> None:
+        """Let the next request go, with all that the user has added while the run rested."""
+        if self.pause:
+            self.breakpoints.skip_new_items()
+        self.pause, self.wanted, self._one_step = None, None, one_step
+        self._released.set()
+        self._thread.emit(StatusChanged())
+
+    def end(self, ending: RunStopped) -> None:
+        """End the run, if it rests."""
+        if self.pause:
+            self.pause, self._ending = None, ending
+            self._released.set()
+
+    def request_was_answered(self) -> None:
+        """If that was the one request of a step, pause before the next."""
+        if self._one_step:
+            self.want("step")
+
+    def run_ended(self, stop: StopReason) -> None:
+        """A pause that the main thread never reached waits for its next run, unless it was stopped.
+
+        A step out of a subagent's last turn ends in the main thread.
+        """
+        parent, wanted = self._parent, self.wanted
+        if parent and wanted == "step" and parent._thread.current_turn is not None:
+            parent.want(parent.wanted or "step")
+        waits = parent is None and wanted == "pause" and stop is not StopReason.INTERRUPTED
+        if (wanted and not waits) or self._one_step:
+            self.want(None)
+
+    def _tell_parent(self, change: int) -> None:
+        if self._parent:
+            self._parent.paused_subagents += change
+
+
+def awaits_a_turn(context: Context) -> bool:
+    """Whether the conversation ends in anything but a whole answer."""
+    for item in reversed(context):
+        if item.state is State.DROPPED:
+            continue
+        if item.kind is Kind.USER or item.entry.sources:
+            return True
+        if item.kind is Kind.ASSISTANT:
+            turn = item.entry.turn
+            return bool(item.calls) or (turn is not None and turn.finish != FinishReason.COMPLETE)
+    return False
