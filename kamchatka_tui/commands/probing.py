@@ -11,9 +11,9 @@ from kamchatka_tui.context.items import Actor, Kind
 from kamchatka_tui.context.phrases import numbers, one_line
 from kamchatka_tui.context.selectors import Scope, parse
 from kamchatka_tui.errors import SelectorError, UsageError
-from kamchatka_tui.views.items import title
+from kamchatka_tui.views.items import one_line_summary
 
-_MOST_LISTED = 8
+_MOST_LISTED = 5
 # One term of a selector, in which a list of numbers may have spaces after its commas.
 _WITHOUT = re.compile(r'--without(?:=|\s+|$)((?:(?<=\d), +(?=#?\d)|"[^"]*"|\S)*)\s*')
 _EXAMPLE = "as in /ask --without 7,9-12 QUESTION"
@@ -87,6 +87,7 @@ def _named(env: CommandEnv, context: Context, text: str, as_of: str) -> list[int
 
 def _left_out(context: Context, ids: list[int]) -> str:
     """A line for each of the first few items."""
-    lines = [f"#{n} {title(context, context[n], Actor.USER)}" for n in ids[:_MOST_LISTED]]
+    items = map(context.__getitem__, ids[:_MOST_LISTED])
+    lines = [f"#{item.id} {item.label}: {one_line_summary(context, item, 50)}" for item in items]
     more = [f"and {len(ids) - _MOST_LISTED:,} more"] if ids[_MOST_LISTED:] else []
     return "\n".join([*lines, *more])

@@ -65,9 +65,7 @@ async def set_breakpoint(env: CommandEnv, text: str) -> None:
     for agent in [env.agent] if point.names_numbers else _with_subagents(env):
         agent.stepper.breakpoints.add(point)
     env.thread.emit(StatusChanged())
-    env.frontend.say(
-        f"It will pause at any new item that matches {text}, before the model sees it."
-    )
+    env.frontend.say(f"Set a breakpoint: it will pause before sending a new item matching {text}.")
 
 
 async def unbreak(env: CommandEnv, which: str) -> None:

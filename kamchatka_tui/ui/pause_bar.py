@@ -65,13 +65,12 @@ class PauseBar(StaticLines):
         return rows
 
     def _state(self, agent: Agent, pause: Paused, palette: Palette) -> Spans:
-        link, others = agent.thread.parent, len(self._services.program.paused()) - 1
+        link, paused = agent.thread.parent, len(self._services.program.paused())
         name = link.name if link else "the main thread"
         who = "" if agent is self._services.agent else f" {name},"
         return [
-            (" PAUSED ", palette.warning + _BADGE),
+            (f" {paused} PAUSED " if paused > 1 else " PAUSED ", palette.warning + _BADGE),
             (f"{who} {one_line(where_paused(pause), 200)}", palette.warning),
-            (f" · so {'is' if others == 1 else 'are'} {others} more" * bool(others), palette.muted),
         ]
 
     def _keys(self, agent: Agent, pause: Paused) -> Hints:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from kamchatka_tui.agent.loop import Agent
 from kamchatka_tui.agent.signals import Signal, StatusChanged
-from kamchatka_tui.context.events import Paused
+from kamchatka_tui.context.events import Paused, Requested
 from kamchatka_tui.context.items import CallRef
 from kamchatka_tui.ui.panes.pane import Pane
 from kamchatka_tui.ui.services import UiServices
@@ -32,6 +32,8 @@ class PauseGuide:
             program = self._services.program
             agent = program.subagents.open[source] if source else program.agent
             self._screen.call_later(self._follow, agent)
+        elif isinstance(signal, Requested) and source == self._services.thread.call:
+            self._follow_the_run()
         elif self._led_to and isinstance(signal, StatusChanged):
             self._screen.call_later(self._lead_back)
 
@@ -40,16 +42,18 @@ class PauseGuide:
         self._left_on = self._services.marks.current
 
     def show(self, agent: Agent) -> None:
-        """Turn to a thread, and put the cursor on the item that it is paused at."""
+        """Turn to a thread, and put the cursor on the item that it paused at, or its newest."""
         services, pause = self._services, agent.stepper.pause
         if agent is not services.agent:
             self._screen.show_thread(agent)
             self._led_to = agent if agent.thread.parent else None
-        if pause and pause.ids:
+        if pause:
             self._screen.frames["context"].pane.set_filter("")
             services.marks.mark(())
             services.marks.point_at(None)  # The cursor may have gone on to a row with no item.
-            services.marks.point_at(pause.ids[0])
+            services.marks.point_at(
+                pause.ids[0] if pause.ids else services.session.context.next_id - 1
+            )
         self.let_go()
 
     def _follow(self, agent: Agent) -> None:
@@ -61,10 +65,19 @@ class PauseGuide:
         if agent is in_view:
             wanted = not self._cursor_is_in_use()
         else:
-            worth_it = bool(pause.ids) or not in_view.running
-            wanted = worth_it and not in_view.paused and self._may_turn()
+            is_first = self._services.program.paused() == [agent]
+            wanted = is_first and (bool(pause.ids) or not in_view.running) and self._may_turn()
         if wanted:
             self.show(agent)
+
+    def _follow_the_run(self) -> None:
+        """Take away a cursor that was put there for a pause, so that the panes scroll again."""
+        marks, frames = self._services.marks, self._screen.frames.values()
+        is_ours = marks.current is not None and marks.current == self._left_on
+        if is_ours and not (marks.marked or isinstance(self._screen.focused, Pane)):
+            marks.point_at(None)
+            for frame in frames:
+                frame.pane.return_to_end()
 
     def _lead_back(self) -> None:
         services, child = self._services, self._led_to

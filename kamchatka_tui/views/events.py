@@ -126,9 +126,7 @@ def where_paused(event: ev.Paused) -> str:
     """The words that follow "paused"."""
     if event.reason != "breakpoint":
         return "after a step" if event.reason == "step" else "before the next request"
-    verb = "match" if event.ids[1:] else "matches"
-    matched = f"which {verb} {' or '.join(event.selectors)}"
-    return f"before the model sees {numbers(event.ids, most=3)}, {matched}"
+    return f"before sending {numbers(event.ids, most=3)}, matching {' or '.join(event.selectors)}"
 
 
 def _edit(context: Context, event: ev.Edited) -> str:

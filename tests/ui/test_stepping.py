@@ -29,7 +29,7 @@ async def test_a_breakpoint_moves_the_cursor_and_leaves_the_keys_to_the_prompt(a
         await ui.send("/break text:FAILED")
         await ui.sees("● break text:FAILED")
         await ui.send("Go.")
-        await ui.sees("PAUSED before the model sees #4, which matches text:FAILED")
+        await ui.sees("PAUSED before sending #4, matching text:FAILED")
         await ui.sees("ctrl+o edit f7 step f8 continue")
         await ui.type("dx")
         assert (ui.prompt.text, ui.states, panel.item.id) == ("dx", "paaa", 4)
@@ -43,7 +43,7 @@ async def test_a_breakpoint_moves_the_cursor_and_leaves_the_keys_to_the_prompt(a
         server.script[0] = Turn(calls=READ, hold=(hold := threading.Event()))
         await ui.press("f8", "2", "G")
         hold.set()
-        await ui.sees("sees #8", "f6 show")
+        await ui.sees("sending #8", "f6 show")
         assert panel.item.id == 2
         await ui.press("f6")
         assert panel.item.id == 8
@@ -59,7 +59,7 @@ async def test_the_screen_turns_to_a_paused_subagent_and_back_but_not_under_a_dr
     async with app() as ui:
         await ui.send("/break text:FAILED")
         await ui.send("Go.")
-        await ui.sees("main thread ›", "PAUSED before the model sees #4", "ctrl+o edit")
+        await ui.sees("main thread ›", "PAUSED before sending #4", "ctrl+o edit")
         await ui.press("f8")
         await until(server.holding.is_set)
         await ui.sees("main thread ›", present=False)
