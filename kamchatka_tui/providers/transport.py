@@ -50,6 +50,7 @@ class Transport:
         self._check(self._key.value, UsageError)
         self._client: httpx.AsyncClient | None = None
         self._opening = asyncio.Lock()
+        self._reuses_connections = True
 
     async def get(self, url: str, seconds: float) -> object:
         """The JSON at an address, or None if it is not JSON."""
@@ -117,6 +118,8 @@ class Transport:
         endpoint = self._endpoint
         self._check(key, ProviderError)
         headers = {"content-type": "application/json", "user-agent": "kamchatka-tui"}
+        if not self._reuses_connections:
+            headers["connection"] = "close"
         if endpoint.api == "anthropic":
             # The version that every compatible server knows. The catalogue names the latest.
             headers["anthropic-version"] = "2023-06-01"
@@ -140,6 +143,9 @@ class Transport:
                 _log.info(
                     "%s: %d after %.3f s", url, response.status_code, time.monotonic() - began
                 )
+                # It often drops a connection that is reused straight after a stream.
+                if response.headers.get("server") == "llama.cpp":
+                    self._reuses_connections = False
                 if not response.is_success:
                     body = await _read(response, MAX_ERROR_BYTES)
                     _log.info("%s: %s", url, explain.quote(body))
@@ -201,6 +207,5 @@ def _new_client(endpoint: Endpoint) -> httpx.AsyncClient:
     return httpx.AsyncClient(
         **options,
         timeout=httpx.Timeout(endpoint.stall_seconds, connect=CONNECT_SECONDS),
-        # llama.cpp often drops a connection that is reused straight after a stream.
-        limits=httpx.Limits(max_keepalive_connections=0 if endpoint.local else 8),
+        limits=httpx.Limits(max_keepalive_connections=8),
     )
