@@ -62,6 +62,9 @@ class Outline:
         changed = {*map(self._section_of, chain(added, touched))} if self.rows else self._requests
         if (tools := (context.tools, context.tools_off)) != self._tools:
             changed = [0, *changed]
+        elif len(added) == 1 and not touched and self._append_step(context[added[0]]):
+            self._next_id = context.next_id
+            return changed
         self._next_id, self._tools = context.next_id, tools
         if changed:
             self._children.clear()
@@ -143,6 +146,19 @@ class Outline:
             (*(tool.name for tool in self.context.tools), *self.context.tools_off)
         )
         return [name for name in names if row == SET_UP or server_of(name) == row.name]
+
+    def _append_step(self, item: Item) -> bool:
+        """Add a step that only continues the last rows, so that a long run is not laid out anew."""
+        request = Request(self._requests[-1])
+        steps = self._children.get(request)
+        is_step = item.kind in (Kind.ASSISTANT, Kind.RESULT) and not self._holder(item)
+        is_last = self.context.order[-1] == item.id
+        if not (is_step and is_last and steps and steps[-1] == self.rows[-1]):
+            return False
+        self._children[request] = [*steps, item.id]
+        self._sections[request.number] = [*self._sections[request.number], item.id]
+        self.rows = [*self.rows, item.id]
+        return True
 
     def _find_children(self, row: Request | Holder | Tools) -> Iterable[Row]:
         if isinstance(row, Holder):

@@ -217,7 +217,16 @@ def test_an_edit_looks_at_no_more_items_in_a_long_session_than_in_a_short_one(mo
     assert 0 < looked_at[0] == looked_at[1]
 
 
-ACTS = ("exchange", "note", "drop", "elide", "restore", "fold", "rewind", "undo", "redo", "expand")
+def test_a_step_looks_at_none_of_the_steps_before_it(talk, monkeypatch):
+    outline, seen = Outline(talk.context), []
+    step = talk.assistant()
+    monkeypatch.setattr(outline.fates, "of", seen.append)
+    outline.update()
+    assert (outline.rows[-2:], seen) == ([13, step], [talk[step]])
+
+
+EDITS = ("drop", "elide", "restore", "fold", "rewind", "undo", "redo")
+ACTS = ("exchange", "step", "note", "expand", *EDITS)
 
 
 @settings(max_examples=60, deadline=None)
@@ -233,6 +242,8 @@ def test_after_any_edits_updating_equals_rebuilding_and_every_item_has_one_row(a
         try:
             if act == "exchange":
                 exchange(talk)
+            elif act == "step":
+                talk.assistant()
             elif act == "note":
                 talk.reference(by=USER)
             elif act == "rewind":
