@@ -6,8 +6,9 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-# Drawing makes many short-lived objects. At Python's default, a full collection stalls each stream.
-_OBJECTS_BETWEEN_COLLECTIONS = 10_000
+# Drawing makes many short-lived objects. A key waits for any collection, so the two young
+# generations are kept small, and a full one comes only after a million objects or so.
+_COLLECTION_THRESHOLDS = (4_000, 1, 130)
 _A_GREAT_MANY = 200_000
 # A key waits this long for a busy thread at each system call. Python's default is five times more.
 _SECONDS_BETWEEN_THREADS = 0.001
@@ -39,7 +40,7 @@ def launching() -> Iterator[None]:
     with without_collections(), _without_pydantic_plugins():
         yield
         gc.freeze()  # What has been loaded lives to the end, so no collection need walk through it.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    gc.set_threshold(*_COLLECTION_THRESHOLDS)
     sys.setswitchinterval(_SECONDS_BETWEEN_THREADS)
 
 
