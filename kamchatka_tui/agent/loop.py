@@ -15,6 +15,7 @@ from kamchatka_tui.agent.query import query
 from kamchatka_tui.agent.run_result import RunResult, RunStopped, StopReason
 from kamchatka_tui.agent.signals import StatusChanged
 from kamchatka_tui.agent.stepper import PauseDue, Stepper, awaits_a_turn
+from kamchatka_tui.agent.stoppable import StoppableTasks
 from kamchatka_tui.agent.thread import Thread
 from kamchatka_tui.agent.toolbox import Toolbox
 from kamchatka_tui.context.content import plain
@@ -74,7 +75,7 @@ class Agent:
         self.ready = ready
         self._context_lock = asyncio.Lock()
         self._run_lock = asyncio.Lock()
-        self._tasks: set[asyncio.Task[Any]] = set()
+        self._tasks = StoppableTasks()
         self._answer = ""
         self._continued = 0
         """How often hooks have made the model go on in this run."""
@@ -174,9 +175,7 @@ class Agent:
         """
         if not self._tasks:
             self.stepper.end(RunStopped(StopReason.INTERRUPTED, "Stopped."))
-        for task in self._tasks:
-            if not task.cancelling():
-                task.cancel()
+        self._tasks.stop()
 
     def leave_paused(self) -> None:
         """End a paused run with nothing logged, as its session is closing."""
@@ -185,8 +184,7 @@ class Agent:
     async def stopped(self) -> None:
         """Stop, and wait until what was under way has been recorded."""
         self.stop()
-        if self._tasks:
-            await asyncio.wait(self._tasks)
+        await self._tasks.wait()
 
     @asynccontextmanager
     async def exclusive(self) -> AsyncIterator[None]:
@@ -207,31 +205,18 @@ class Agent:
 
     async def until_stopped(self, work: Coroutine[Any, Any, _Value]) -> _Value:
         """Run some work that `stop` and the deadline can end. Either raises `RunStopped`."""
-        task, limits = asyncio.ensure_future(work), self.thread.project.limits
-        self._tasks.add(task)
-        try:
-            await asyncio.wait([task], timeout=limits.seconds_left())
-            while not task.done():  # The deadline moves if a subagent is paused meanwhile.
-                if (left := limits.seconds_left()) is not None and left <= 0:
-                    raise limits.past_deadline()
-                await asyncio.wait([task], timeout=left)
-        finally:
-            try:
-                await _ended(task)
-            finally:
-                self._tasks.discard(task)
-        if task.cancelled():
-            raise RunStopped(StopReason.INTERRUPTED, "Stopped.")
-        return task.result()
+        return await self._tasks.run(work, self.thread.project.limits)
 
     def _refuse_if_busy(self) -> None:
-        if self.busy and self.stepper.paused_subagents:
+        if not self.busy:
+            return
+        if self.stepper.paused_subagents:
             raise UsageError(
                 "The main thread is waiting for a subagent that is paused. "
                 "/continue it, or stop it with escape."
             )
-        if self.busy:
-            raise UsageError("The model is working. Wait for it, or stop it with escape.")
+        doing = "Your last command is still running" if self.paused else "The model is working"
+        raise UsageError(f"{doing}. Wait for it, or stop it with escape.")
 
     def _message_is_waiting(self) -> bool:
         return bool(self.waiting or self.waiting_in_parent)
@@ -331,14 +316,3 @@ class Agent:
         except UsageError:
             self.waiting[:] = [other for other in self.waiting if other is not message]
             raise
-
-
-async def _ended(task: asyncio.Task[Any]) -> None:
-    """Cancel a task and wait for it, but never twice, which would cut its clean-up short.
-
-    A subagent's run is stopped both by itself and through the call that waits for it.
-    """
-    if not task.done():
-        if not task.cancelling():
-            task.cancel()
-        await asyncio.wait([task])

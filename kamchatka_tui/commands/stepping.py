@@ -70,7 +70,7 @@ async def set_breakpoint(env: CommandEnv, text: str) -> None:
 
 async def unbreak(env: CommandEnv, which: str) -> None:
     """Remove a breakpoint, named by its selector or its place in the list, or else all of them."""
-    if not (points := _in_force(env)):
+    if not (points := env.agent.stepper.breakpoints.all()):
         env.frontend.say(_NONE_SET)
         return
     if which:
@@ -113,9 +113,6 @@ async def _carry_on(env: CommandEnv, *, one_step: bool) -> RunResult | None:
     return await run_and_offer_answer(env, run)
 
 
-def _in_force(env: CommandEnv) -> list[Breakpoint]:
-    return env.agent.stepper.breakpoints.all()
-
-
 def _listing(env: CommandEnv) -> str:
-    return "\n".join(f"{place}  {point.text}" for place, point in enumerate(_in_force(env), 1))
+    points = env.agent.stepper.breakpoints.all()
+    return "\n".join(f"{place}  {point.text}" for place, point in enumerate(points, 1))

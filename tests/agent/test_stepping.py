@@ -252,16 +252,18 @@ async def test_a_copy_for_a_subagent_breaks_if_no_model_has_seen_the_original(sc
     assert (do.pause.ids, family.requests("alpha")) == ((2,), [])
 
 
-async def test_subagents_are_caught_edited_and_let_go_one_by_one(script, server):
+async def test_subagents_are_caught_edited_and_let_go_one_by_one(script, server, project):
+    (project / "AGENTS.md").write_text("Report what FAILED.")
     do = await script()
-    tasks = (task(name, agent="explore", items=[2]) for name in ("alpha", "beta"))
+    tasks = (task(name, agent="explore", items=[3]) for name in ("alpha", "beta"))
     family = Family(
         server, delegating(*tasks), alpha=[reading("bad"), "A."], beta=[reading("bad"), "B."]
     )
-    await do("/note Much FAILED.", "/break text:FAILED", "/break 3-9 tool:read", "Go.")
+    await do("/note Much FAILED.", "/break text:FAILED", "/break 4-9 tool:read", "Go.")
     assert [agent.stepper.pause.selectors for agent in do.rig.program.paused()] == [
         ("text:FAILED",)
     ] * 2
+    assert [do.runner.agent.thread.session.context[n].label for n in do.pause.ids] == ["read"]
     with pytest.raises(UsageError, match="subagent that is paused"):
         await do("/new")
     result = await do("/elide tool:read", "/continue", "/continue")
