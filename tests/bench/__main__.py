@@ -83,15 +83,15 @@ def session_figures(folder, server, items):
         figures["edit, ms"] = milliseconds(
             app, lambda n: app.latency("du"[n % 2], ("✕", "·")[n % 2])
         )
-        figures |= timeline_figures(app)
         figures["resize, ms"] = milliseconds(app, lambda n: app.resize(150 + n, 44, "events"))
         app.settle()
         before = app.cpu()
         time.sleep(5)
-        return figures | {
+        figures |= {
             "idle CPU, %": (app.cpu() - before) / 5 * 100,
             "memory, MB": app.megabytes(),
         }
+        return figures | timeline_figures(app)
 
 
 def longest_stall(folder, server, text):

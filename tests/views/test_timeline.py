@@ -173,6 +173,21 @@ class TestWhatAnItemCost:
         assert log.timeline.steps[1].by_kind == [5_006, 0, 200, 0, 0]
 
 
+@pytest.mark.parametrize(
+    ("change", "word"),
+    [
+        (lambda log: log.pin(4), "pinned"),
+        (lambda log: log.drop(3), "dropped"),
+        (lambda log: (log.fold(3, 4), log.undo()), ""),
+        (lambda log: (log.fold(3, 4), log.undo(), log.redo()), "folded"),
+        (lambda log: log.rewind(replay(log.events[:2])), "rewound"),
+    ],
+)
+def test_a_row_says_what_became_of_its_item(sent, change, word):
+    change(sent)
+    assert words.state_of(sent.context, 4) == word
+
+
 class TestUnusedTools:
     def unused(self, log, *called):
         log.send()
@@ -193,7 +208,7 @@ class TestUnusedTools:
         log.send()
         log.offer("read", off=("write",))
         assert self.unused(log, "read") == {"write": (3, 1)}
-        assert words.state_of(log.timeline, "write") == "off"
+        assert words.state_of(log.context, "write") == "off"
 
 
 class TestCacheBreaks:

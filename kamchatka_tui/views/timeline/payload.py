@@ -44,12 +44,17 @@ class Payload:
         self, context: Context, target: RequestTarget, count: Callable[[str], int]
     ) -> None:
         self.by_kind = [0] * len(KINDS)
+        self.called: set[str] = set()
+        """The names of the tools that any turn has called."""
         self._context, self._target, self._count = context, target, count
         self._sent: dict[int, _Sent] = {}
         self._last_sent: dict[int, _Sent] = {}
         """How the last request had each item that has been touched since."""
         self._causes: dict[int, Edited | SealsRefused] = {}
         self._statuses: dict[int, ItemStatus] = {}
+        self._dropped: set[int] = set()
+        self._partners: dict[int, tuple[int, ...]] = {}
+        """Each turn's results so far, and each result's turn."""
         self._rewritten: dict[int, int] = {}
         """The event that last changed an item's message, though not its status."""
         self._tools: dict[str, int] = {}
@@ -57,24 +62,30 @@ class Payload:
 
     def add(self, entry: Entry) -> None:
         """Take in an item that joined outside any edit."""
-        if (result := entry.result) and result.turn in self._statuses:
-            self._put(entry, self._how_sent(entry))
-            return
         number = entry.id
-        sent = self._sent[number] = self._whole(entry, entry.content, _AS_ADDED)
-        self._last_sent[number] = _NOT_SENT
-        self.by_kind[_PLACES[entry.kind]] += sent[1]
+        if result := entry.result:
+            self._partners[number] = (result.turn,)
+            self._partners[result.turn] = (*self._partners.get(result.turn, ()), number)
+            if result.turn in self._dropped:
+                return
+        if (sent := self._whole(entry, entry.content, _AS_ADDED)) is not _NOT_SENT:
+            self._sent[number], self._last_sent[number] = sent, _NOT_SENT
+            self.by_kind[_PLACES[entry.kind]] += sent[1]
 
     def edit(self, event: Edited | SealsRefused) -> None:
         """Take in an event that changes how items are sent."""
+        numbers = {*event.ids}
         if isinstance(event, Edited):
-            self._statuses.update((change.id, change.to) for change in event.changes)
+            self._statuses.update({change.id: change.to for change in event.changes})
+            self._dropped -= numbers
+            self._dropped |= {c.id for c in event.changes if c.to.state is State.DROPPED}
         if isinstance(event, SealsRefused) or event.action is Action.REDACT:
-            self._rewritten.update(dict.fromkeys(event.ids, event.seq))
-        items = [*map(self._context.__getitem__, event.ids)]
-        partners = [p for i in items for p in self._context.partners(i) if p.id in self._sent]
-        for number, entry in {item.id: item.entry for item in (*items, *partners)}.items():
-            if (sent := self._how_sent(entry)) != self._sent.get(number):
+            self._rewritten.update(dict.fromkeys(numbers, event.seq))
+        for number in [*numbers]:
+            numbers.update(self._partners.get(number, ()))
+        for number in numbers:
+            entry = self._context[number].entry
+            if (sent := self._how_sent(entry)) != self._sent.get(number, _NOT_SENT):
                 self._put(entry, sent)
                 self._causes[number] = event
 
@@ -92,7 +103,7 @@ class Payload:
         rewrite = self._first_rewrite() if self._causes else None
         changes: list[Change] = []
         for number, last in self._last_sent.items():
-            if (now := self._sent[number]) != last and (last[1] or now[1]):
+            if (now := self._sent.get(number, _NOT_SENT)) != last and (last[1] or now[1]):
                 changes.append((number, last[1], now[1]))
         if self._tools is not self._last_tools:
             for name in self._last_tools | self._tools:
@@ -105,31 +116,29 @@ class Payload:
     def _first_rewrite(self) -> Rewrite | None:
         """Adding to the end of a request, or cutting its end off, leaves the rest cached."""
         sent, last, position = self._sent, self._last_sent, self._context.position
-        changed = [number for number in self._causes if sent[number][0] != last[number][0]]
+        changed = [n for n in self._causes if sent.get(n, _NOT_SENT)[0] != last[n][0]]
         if not changed:
             return None
         first = min(changed, key=position)
-        for number in self._context.order[position(first) :]:
-            if (now := sent.get(number, _NOT_SENT))[0] and last.get(number, now)[0]:
-                return Rewrite(first, self._causes[first])
+        in_both = (number for number in reversed(sent) if last.get(number) != _NOT_SENT)
+        if any(position(number) >= position(first) for number in in_both):
+            return Rewrite(first, self._causes[first])
         return None
 
     def _put(self, entry: Entry, sent: _Sent) -> None:
-        old = self._sent.get(entry.id, _NOT_SENT)
+        old = self._sent.pop(entry.id, _NOT_SENT)
         self._last_sent.setdefault(entry.id, old)
-        self._sent[entry.id] = sent
+        if sent is not _NOT_SENT:
+            self._sent[entry.id] = sent
         self.by_kind[_PLACES[entry.kind]] += _with_marker(sent) - _with_marker(old)
 
-    def _is_dropped(self, number: int) -> bool:
-        status = self._statuses.get(number)
-        return status is not None and status.state is State.DROPPED
-
     def _how_sent(self, entry: Entry) -> _Sent:
-        if self._is_dropped(entry.id) or (entry.result and self._is_dropped(entry.result.turn)):
+        dropped = self._dropped
+        if entry.id in dropped or (entry.result and entry.result.turn in dropped):
             return _NOT_SENT
         item, status = self._context[entry.id], self._statuses.get(entry.id)
         results = (result.entry for result in self._context.results(item))
-        lost = tuple(r.result.call for r in results if r.result and self._is_dropped(r.id))
+        lost = tuple(r.result.call for r in results if r.result and r.id in dropped)
         form = (status.version if status else 1, lost, self._rewritten.get(entry.id))
         if status and status.state is State.ELIDED:
             return (*form, status.held_by), 0
@@ -146,6 +155,7 @@ class Payload:
             elif block.type == "call":
                 tokens += 0 if calls in lost_calls else self._count(block.name + block.arguments)
                 calls += 1
+                self.called.add(block.name)
             elif block.type == "image":
                 tokens += IMAGE_TOKENS
             elif block.seal or self._resends_reasoning(entry):

@@ -84,7 +84,7 @@ class StepReader:
     ) -> None:
         self.steps: list[Step] = []
         self.charges: list[Charge] = []
-        self._payload = Payload(context, target, count)
+        self.payload = Payload(context, target, count)
         self._edits: list[Edited] = []
         self._message: int | None = None
         self._tools: ToolsChanged | None = None
@@ -96,7 +96,7 @@ class StepReader:
         for event in events:
             # A failed `isinstance` of a pydantic class takes ten times as long as this.
             if type(event) is Added:
-                self._payload.add(event.item)
+                self.payload.add(event.item)
                 if event.item.kind is Kind.USER:
                     self._message = event.item.id
             elif type(event) is Requested:
@@ -104,19 +104,19 @@ class StepReader:
             elif type(event) is Replied or type(event) is Probed or type(event) is ChildSpent:
                 self._charge(event)
             elif type(event) is Edited:
-                self._payload.edit(event)
+                self.payload.edit(event)
                 self._edits.append(event)
             elif type(event) is SealsRefused:
-                self._payload.edit(event)
+                self.payload.edit(event)
             elif type(event) is ToolsChanged:
-                self._payload.offer(event.tools)
+                self.payload.offer(event.tools)
                 self._tools = event
             elif type(event) is Imported:
                 self._imported = len(self.steps)
         self._find_unlogged()
 
     def _request(self, event: Requested) -> None:
-        changes, rewrite = self._payload.send()
+        changes, rewrite = self.payload.send()
         last = self.steps[-1] if self.steps else None
         broke = CacheBreak(rewrite.cause, rewrite.item) if rewrite else None
         if last and last.request.model != event.model:
@@ -125,7 +125,7 @@ class StepReader:
             broke = CacheBreak(self._tools)
         is_first = self._message != (last and last.message)
         charges = [] if last else self.charges.copy()
-        ours = tuple(self._payload.by_kind)
+        ours = tuple(self.payload.by_kind)
         step = Step(event, ours, changes, self._message, is_first, self._edits, broke, charges)
         step.tokens = event.estimate or sum(ours)
         self.steps.append(step)
@@ -151,10 +151,12 @@ class StepReader:
 
     def _missed(self, usage: Usage) -> bool:
         """Whether under half of what it shares with the last request came from the cache."""
+        if (cached := usage.cached or 0) >= usage.input / 2:
+            return False
         last, step = self.steps[-2], self.steps[-1]
         cut_off = sum(before for _, before, _ in step.changes) * last.scale
         shared = min(usage.input, last.tokens - cut_off) if last.usage else 0
-        return shared >= _SHORTEST_CACHED and (usage.cached or 0) < shared / 2
+        return shared >= _SHORTEST_CACHED and cached < shared / 2
 
     def _find_unlogged(self) -> None:
         """What another agent's first request had beyond its log, every later one had too."""

@@ -61,7 +61,7 @@ def _costs(timeline: Timeline, costs: Iterable[Cost]) -> str:
     for cost in costs:
         lead, name, _ = words.name_of(timeline.context, cost.what)
         number = f"#{cost.what} " if isinstance(cost.what, int) else ""
-        state = words.state_of(timeline, cost.what)
+        state = words.state_of(timeline.context, cost.what)
         title = one_line(f"{number}{lead} {name}", 60) + (f" ({state})" if state else "")
         rows.append([f"{cost.tokens:,}", f"{cost.size:,}", f"{cost.requests:,}", title])
     return _aligned([["tokens", "size", "requests", ""], *rows]) if rows else ""

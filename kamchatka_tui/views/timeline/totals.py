@@ -1,16 +1,14 @@
 """A session's requests added up: by what they were for, over time, and by item and tool."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
 from kamchatka_tui.context.context import Context
 from kamchatka_tui.context.events import Action, Event
-from kamchatka_tui.context.items import Kind
 from kamchatka_tui.context.messages import RequestTarget
 from kamchatka_tui.tool_table import server_of, whole_server
-from kamchatka_tui.views.fates import Fates
 from kamchatka_tui.views.timeline.steps import Charge, Step, StepReader
 
 Purpose = Literal["thread", "summary", "ask", "why", "subagent"]
@@ -38,15 +36,16 @@ class Total(NamedTuple):
 
     @classmethod
     def of(cls, charges: Sequence[Charge]) -> "Total":
-        usages = [charge.usage for charge in charges if charge.usage]
-        return cls(
-            len(charges),
-            sum(usage.input for usage in usages),
-            sum(usage.cached or 0 for usage in usages),
-            sum(usage.output for usage in usages),
-            sum(charge.cost or 0 for charge in charges),
-            sum(charge.cost is None for charge in charges if charge.usage),
-        )
+        read = cached = written = unpriced = 0
+        cost = 0.0
+        for charge in charges:
+            cost += charge.cost or 0
+            if usage := charge.usage:
+                read += usage.input
+                cached += usage.cached or 0
+                written += usage.output
+                unpriced += charge.cost is None
+        return cls(len(charges), read, cached, written, cost, unpriced)
 
 
 class Cost(NamedTuple):
@@ -66,7 +65,6 @@ class Timeline(NamedTuple):
     """`spent` is the running cost after each step: money if there is any, or else tokens."""
 
     context: Context
-    fates: Fates
     steps: Sequence[Step]
     total: Total
     by_purpose: Mapping[Purpose, Total]
@@ -84,20 +82,20 @@ def timeline_of(
     events: Sequence[Event], context: Context, target: RequestTarget, count: Callable[[str], int]
 ) -> Timeline:
     """`context` is what the events replay to, and `count` gives a text's tokens."""
-    reader, fates = StepReader(context, target, count), Fates(context)
+    reader = StepReader(context, target, count)
     reader.read(events)
-    fates.catch_up()
     steps, parts, costs = reader.steps, by_purpose(reader.charges), _costs(reader.steps)
     total = Total(*map(sum, zip(*parts.values(), strict=True)))
     return Timeline(
         context,
-        fates,
         steps,
         total,
         parts,
         _running_cost(steps, in_money=bool(total.cost)),
         [cost for cost in costs if isinstance(cost.what, int)],
-        _never_called([cost for cost in costs if isinstance(cost.what, str)], context),
+        _never_called(
+            [cost for cost in costs if isinstance(cost.what, str)], reader.payload.called
+        ),
         [step.tokens for step in steps],
         _marks(steps),
     )
@@ -153,12 +151,8 @@ def _costs(steps: Sequence[Step]) -> list[Cost]:
     return [Cost(what, round(tokens[what]), requests[what]) for what in ranked]
 
 
-def _never_called(tools: Sequence[Cost], context: Context) -> list[Cost]:
+def _never_called(tools: Sequence[Cost], called: Collection[str]) -> list[Cost]:
     """A server of which no tool was called stands for all of its tools."""
-    if not tools:
-        return []
-    turns = (item.entry for item in context if item.entry.kind is Kind.ASSISTANT)
-    called = {block.name for turn in turns for block in turn.content if block.type == "call"}
     in_use = {"", *map(server_of, called)}
     groups: dict[str, list[Cost]] = defaultdict(list)
     for tool in tools:

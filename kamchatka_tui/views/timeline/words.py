@@ -31,7 +31,7 @@ NO_REQUESTS = "No request has been logged yet, so there is nothing to chart."
 
 _SECONDS_A_CACHE_LASTS = 300
 _LONGEST_CAPTION = 22
-_FALLS = {
+_PARTICIPLES = {
     Action.COMPACT: "compacted",
     Action.DROP: "dropped",
     Action.ELIDE: "elided",
@@ -87,16 +87,15 @@ def is_still_sent(context: Context, what: int | str) -> bool:
     return any(what in (name, whole_server(server_of(name))) for name in names)
 
 
-def state_of(timeline: Timeline, what: int | str) -> str:
+def state_of(context: Context, what: int | str) -> str:
     """A word on what has become of an item or a tool, if there is anything to say."""
-    context = timeline.context
     if isinstance(what, str):
         if is_still_sent(context, what):
             return ""
         return "off" if is_off(what, context.tools_off) else "gone"
     item = context[what]
-    if fate := timeline.fates.of(item):
-        return fate.word
+    if context.effective_state(item) is State.DROPPED:
+        return _how_dropped(context, (context.left_out_with(item) or item).id)
     if item.state is not State.ACTIVE:
         return "" if item.kind is Kind.SYSTEM else item.state
     return "stale" if staleness(context, item) else ""
@@ -135,7 +134,7 @@ def jump(timeline: Timeline, index: int) -> str:
     size = compact_number(abs(growth))
     if growth < 0:
         edits = sorted(step.edits, key=lambda edit: len(edit.changes))
-        return f"−{size} {_FALLS.get(edits[-1].action, 'edited')}" if edits else f"−{size}"
+        return f"−{size} {_PARTICIPLES.get(edits[-1].action, 'edited')}" if edits else f"−{size}"
     grew = {what: after - before for what, before, after in step.changes if after > before}
     if max(grew.values(), default=0) * step.scale <= growth / 2:
         return f"{len(grew):,} items +{size}" if len(grew) > 1 else f"+{size}"
@@ -152,6 +151,15 @@ def happenings(timeline: Timeline, index: int) -> Iterator[str]:
     yield from (edit_in_brief(context, edit) for edit in step.edits if edit is not cause)
     if step.cache_break:
         yield f"cache {cache_break(timeline, index)}"
+
+
+def _how_dropped(context: Context, number: int) -> str:
+    """Only the rows in view ask, which is far cheaper than following every item's fate."""
+    edits = context.history.edits
+    last = next(edit.event for edit in reversed(edits.values()) if number in edit.after)
+    if last.action is Action.REDO and last.reverses:
+        last = edits[last.reverses].event
+    return _PARTICIPLES.get(last.action, "dropped")
 
 
 def _duration(seconds: float) -> str:

@@ -68,7 +68,7 @@ class CostList(LineView, can_focus=False):
             del name[0]
         if not (sent := words.is_still_sent(context, cost.what)):
             name = [(text, palette.muted) for text, _ in name]
-        state = words.state_of(self._timeline, cost.what)
+        state = words.state_of(context, cost.what)
         figures = [(state, palette.warning if sent else palette.muted)]
         if width >= _WIDTH_FOR_THE_SUM:
             times = f"{cost.requests:,}".ljust(len(f"{len(self._timeline.steps):,}"))
