@@ -1,7 +1,11 @@
 PYTHON ?= python3
 VENV ?= .venv
 WORKERS ?= 1
+PROCESSES ?= 4
 BIN := $(VENV)/bin
+
+# Modules are compiled on first use and kept: most of those that the tests install are never used.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test lint mutants live trial bench roundtrip screenshots
 
@@ -10,9 +14,10 @@ run: $(VENV)/.app
 
 # SlipCover measures coverage at almost no cost, where coverage.py adds half on Python 3.11.
 # Under it, pytest takes `tests` for a plain module unless -p has imported it first.
+# Tests often wait for a screen or a process, so it takes four to keep two cores busy.
 test: lint
 	$(BIN)/python -m slipcover --source kamchatka_tui --skip-covered --missing-width 30 \
-		-m pytest -p tests -q -n auto
+		-m pytest -p tests -q -n $(PROCESSES) --dist worksteal
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -57,7 +62,7 @@ $(VENV)/.app: pyproject.toml | $(BIN)/python
 	@touch $@
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -q -e '.[dev]'
+	$(BIN)/python -m pip install -q --no-compile -e '.[dev]'
 	@touch $@ $(VENV)/.app
 
 $(VENV)/.mutants: pyproject.toml | $(BIN)/python

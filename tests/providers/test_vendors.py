@@ -1,15 +1,11 @@
-"""Checks that do not rest on our own reading: the vendors' SDKs, and a real server's streams."""
+"""Checks that do not rest on our own reading: the vendors' SDKs, and a real server's streams.
+
+The SDKs take seconds to import, so only the process that runs these tests does so.
+"""
 
 import json
 
-import anthropic
-import openai
 import pytest
-from google import genai
-from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming as ChatParams
-from openai.types.responses.response_create_params import (
-    ResponseCreateParamsStreaming as ResponsesParams,
-)
 from pydantic import ConfigDict, TypeAdapter
 
 from kamchatka_tui.context.content import Image, calls_of, reasoning_of, words_of
@@ -22,6 +18,8 @@ HELLO = [{"role": "user", "content": "Hello."}]
 
 
 def test_openai_reads_the_chat_stream(server):
+    import openai
+
     server.script += [TURN]
     with (
         openai.OpenAI(base_url=server.url, api_key="k") as client,
@@ -33,6 +31,8 @@ def test_openai_reads_the_chat_stream(server):
 
 
 def test_openai_reads_the_responses_stream(server):
+    import openai
+
     server.script += [TURN]
     settings = {"store": False, "reasoning": {"summary": "auto"}}
     with (
@@ -45,6 +45,8 @@ def test_openai_reads_the_responses_stream(server):
 
 
 def test_anthropic_reads_the_messages_stream(server):
+    import anthropic
+
     server.script += [TURN]
     settings = {"max_tokens": 2000, "thinking": {"type": "adaptive", "display": "summarized"}}
     with (
@@ -58,6 +60,8 @@ def test_anthropic_reads_the_messages_stream(server):
 
 
 def test_google_reads_the_gemini_stream(server):
+    from google import genai
+
     server.script += [TURN]
     options = {
         "base_url": server.url_for("gemini").removesuffix("/v1beta"),
@@ -84,6 +88,11 @@ def drain(value):
 
 
 def validate(api, body):
+    from anthropic.types import message_create_params as messages
+    from google import genai
+    from openai.types.chat import completion_create_params as chat
+    from openai.types.responses import response_create_params as responses
+
     if api == "gemini":
         for content in body["contents"]:
             genai.types.Content.model_validate_json(json.dumps(content))
@@ -93,9 +102,9 @@ def validate(api, body):
         )
         return
     params = {
-        "chat": ChatParams,
-        "responses": ResponsesParams,
-        "anthropic": anthropic.types.message_create_params.MessageCreateParamsStreaming,
+        "chat": chat.CompletionCreateParamsStreaming,
+        "responses": responses.ResponseCreateParamsStreaming,
+        "anthropic": messages.MessageCreateParamsStreaming,
     }[api]
     adapter = TypeAdapter(
         list[params], config=ConfigDict(extra="forbid", arbitrary_types_allowed=True)
