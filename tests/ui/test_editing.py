@@ -112,9 +112,16 @@ async def test_a_filter_searches_whole_contents_and_a_bad_one_changes_nothing(ap
 
 async def test_sorting_puts_the_largest_first(app):
     async with app() as ui:
-        await ui.notes("small", "large" * 900)
-        await ui.press("ctrl+o", "s")
+        await ui.notes("small")
+        ui.prompt.set_text(f"/note {'large' * 900}")
+        await ui.press("enter")
+        await ui.becomes("paa")
+        await ui.press("ctrl+o")
+        await ui.sees("small", "large", pane="context")
+        assert ui.text("context").index("small") < ui.text("context").index("large")
+        await ui.press("s")
         await ui.sees("by size")
+        assert ui.text("context").index("large") < ui.text("context").index("small")
         await ui.press("d")
         await ui.becomes("pad")
 
