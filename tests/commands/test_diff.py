@@ -10,11 +10,7 @@ from kamchatka_tui.errors import UsageError
 from kamchatka_tui.views.hunks import describe_changed
 from tests.support.files import snapshot, write
 from tests.support.rig import YES, model_flags, run
-from tests.support.server import Turn, call
-
-
-def shell(command):
-    return call("shell", command=command)
+from tests.support.server import Turn, call, shell
 
 
 @pytest.fixture

@@ -38,10 +38,6 @@ async def rig(begin):
     return rig
 
 
-async def failure(rig):
-    return (await rig.agent.send("Hi.")).error
-
-
 async def test_a_sign_in_leads_to_a_model_that_calls_tools(start, server, openai, project, home):
     table = {"base_url": server.url, "sign_in": openai.url, "local": False}
     rig = await start(providers={"chatgpt": table})
@@ -73,19 +69,19 @@ async def test_a_token_is_renewed_before_it_expires(begin, server, openai):
 
 async def test_an_outage_keeps_the_tokens_and_a_revocation_ends_them(rig, server, openai):
     server.key, openai.down = "expired", True
-    assert "cannot be renewed now" in await failure(rig)
+    assert "cannot be renewed now" in await rig.failure()
     openai.down = False
     await rig.say("Hi.", "Hello.")
     server.key = "revoked"
     openai.refresh_tokens.clear()
-    assert "not signed in with ChatGPT. Do so with /login" in await failure(rig)
+    assert "not signed in with ChatGPT. Do so with /login" in await rig.failure()
 
 
 async def test_signing_out_revokes_and_the_registration_is_used_again(rig, openai):
     [client_id] = openai.refresh_tokens.values()
     assert await Picking(rig, "Sign out").do("/login") == "Signed out of user@example.com."
     assert not openai.refresh_tokens
-    assert "not signed in" in await failure(rig)
+    assert "not signed in" in await rig.failure()
     await Picking(rig, "Continue as user").do("/login")
     first, second = openai.pages
     assert (second["client_id"], second["login_hint"]) == (client_id, "user@example.com")
@@ -101,7 +97,7 @@ async def test_accounts_are_kept_apart(rig, openai):
     user, openai.down = Picking(rig, "Sign out"), True
     assert "did not confirm" in await user.do("/login")
     assert user.menus[0]["Continue as work@example.com"] == "in use"
-    assert "not signed in" in await failure(rig)
+    assert "not signed in" in await rig.failure()
 
 
 async def test_a_sign_in_that_cannot_be_trusted_replaces_nothing(rig, openai):
@@ -138,7 +134,7 @@ async def test_without_leave_to_use_the_plan_nothing_is_sent(begin, server, open
     rig, openai.scopes = await begin(), SCOPES - {PLAN}
     with pytest.raises(SignInError, match="did not allow"):
         await Picking(rig, "Continue with ChatGPT").do("/login")
-    assert "not signed in" in await failure(rig)
+    assert "not signed in" in await rig.failure()
     assert not server.requests
     openai.scopes = SCOPES
     await Picking(rig, "Continue as user", "Got it").do("/login")
@@ -164,7 +160,7 @@ async def test_the_status_line_says_while_the_plan_is_in_use(project, server, op
 async def test_a_used_up_plan_is_not_retried(rig, server):
     error = {"code": "subscription_sharing_usage_limit_exceeded", "message": "Limit reached"}
     server.script += [Turn(status=429, body={"error": error})]
-    assert "chatgpt.com/settings/usage" in await failure(rig)
+    assert "chatgpt.com/settings/usage" in await rig.failure()
     assert len(server.requests) == 1
 
 

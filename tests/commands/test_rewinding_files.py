@@ -15,11 +15,7 @@ from kamchatka_tui.workspace.checkpoints import CheckpointLimits, Checkpoints
 from tests.support.family import Family, delegating, task
 from tests.support.files import write
 from tests.support.rig import YES, until
-from tests.support.server import Turn, call
-
-
-def shell(command):
-    return call("shell", command=command)
+from tests.support.server import Turn, call, shell
 
 
 def edit(path, old, new):

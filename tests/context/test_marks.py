@@ -9,7 +9,7 @@ import pytest
 from kamchatka_tui.context.claude import IN_INTROSPECT, IN_SYSTEM_ITEM, is_claude, tools_for_claude
 from kamchatka_tui.context.content import ToolSpec
 from kamchatka_tui.context.edits import Add, Compact, Fold, SetState
-from kamchatka_tui.context.events import Action, Briefed, Reminded, Requested, ToolsChanged
+from kamchatka_tui.context.events import Action, Briefed, Reminded, ToolsChanged
 from kamchatka_tui.context.items import FileRead, Origin, Written
 from kamchatka_tui.context.marks import description, unescaped
 from kamchatka_tui.context.messages import Repair
@@ -33,10 +33,6 @@ def texts(chat):
     """Each message, with the time of day that the test ran at left out."""
     now = re.compile(r"(?!2025-03)\d{4}-\d\d-\d\d \d\d:\d\d UTC")
     return [now.sub("NOW", message.text) for message in chat.request().messages]
-
-
-def send(chat):
-    chat.record(Requested(number=1, model="scripted", estimate=0))
 
 
 def tools(*names, description=""):
@@ -264,12 +260,12 @@ class TestUpdates:
 
     def test_an_undo_and_a_redo_are_both_told_only_if_a_request_came_between(self, chat):
         chat.elide(chat.user())
-        send(chat)
+        chat.send()
         chat.undo()
         chat.redo()
         assert len(texts(chat)) == 1
         chat.undo()
-        send(chat)
+        chat.send()
         chat.redo()
         assert texts(chat)[1:] == [
             "⟦the user undid their eliding of #2⟧",
@@ -296,7 +292,7 @@ class TestUpdates:
 
     def test_news_during_a_request_follows_its_turn(self, chat):
         chat.tool_step()
-        send(chat)
+        chat.send()
         before = chat.request()
         chat.record(Briefed(facts={"mode": "Mode plan."}))
         chat.tool_step()

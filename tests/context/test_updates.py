@@ -4,7 +4,7 @@ import pytest
 
 from kamchatka_tui.context.content import ToolSpec
 from kamchatka_tui.context.edits import Add, Compact, Fold, Rewind
-from kamchatka_tui.context.events import Briefed, FileMove, Reminded, Requested, ToolsChanged
+from kamchatka_tui.context.events import Briefed, FileMove, Reminded, ToolsChanged
 from kamchatka_tui.context.messages import Repair
 from kamchatka_tui.context.updates import Lasts, Update
 from tests.support.conversation import COMPACTOR, MODEL, reference
@@ -15,10 +15,6 @@ ONLY_FILES = Rewind(None, FileMove(source="new", target="old", paths=("a.py",)))
 def told(chat):
     lines = (message.text for message in chat.request().messages if message.item is None)
     return [line[1:-1] for line in lines if line.startswith("⟦")]
-
-
-def send(chat):
-    chat.record(Requested(number=1, model="scripted", estimate=0))
 
 
 def scattered(chat, count):
@@ -49,7 +45,7 @@ class TestPlace:
 
     def test_a_turn_follows_only_the_updates_of_its_request(self, chat):
         chat.record(Reminded(text="Before."))
-        send(chat)
+        chat.send()
         chat.record(Reminded(text="During."))
         chat.assistant()
         assert [one.text for one in chat.request().messages] == ["⟦Before.⟧", "Done.", "⟦During.⟧"]
@@ -115,7 +111,7 @@ class TestReversals:
 
     def test_a_compaction_is_neither_the_users_nor_the_models(self, chat):
         chat.edit(Compact((chat.assistant(),)), by=COMPACTOR)
-        send(chat)
+        chat.send()
         chat.undo()
         assert told(chat)[1:] == ["the user undid the compaction of #2"]
 
@@ -150,7 +146,7 @@ class TestRewinds:
 
     def test_neither_one_of_files_alone_nor_its_undo_is_an_update(self, chat):
         chat.edit(ONLY_FILES)
-        send(chat)
+        chat.send()
         chat.undo()
         assert told(chat) == []
 

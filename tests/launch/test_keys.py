@@ -30,10 +30,6 @@ def work(start, server):
     return start_one
 
 
-async def failure(rig):
-    return (await rig.agent.send("Hi.")).error
-
-
 @pytest.mark.parametrize("api", APIS)
 async def test_a_key_command_runs_once_and_again_after_a_refusal(work, server, tmp_path, api):
     vault, runs = tmp_path / "vault", tmp_path / "runs"
@@ -46,7 +42,7 @@ async def test_a_key_command_runs_once_and_again_after_a_refusal(work, server, t
     server.key = key
     assert MASK in await rig.call(call("shell", command=f"cat {vault}"))
     server.key, sent = "sk-never-given", len(server.requests)
-    assert "Check what key_command under [providers.work] prints" in await failure(rig)
+    assert "Check what key_command under [providers.work] prints" in await rig.failure()
     assert (runs.read_text(), len(server.requests)) == ("\n\n\n", sent + 1)
 
 
@@ -60,7 +56,8 @@ async def test_a_key_command_runs_once_and_again_after_a_refusal(work, server, t
     ],
 )
 async def test_a_key_command_that_fails_says_how(work, server, command, said):
-    error = await failure(await work(key_command=command))
+    rig = await work(key_command=command)
+    error = await rig.failure()
     assert said in error
     assert KEY not in error
     assert not server.requests
@@ -75,7 +72,8 @@ async def test_a_key_command_may_leave_a_daemon_running(work, tmp_path):
 
 async def test_a_key_command_that_hangs_is_ended(work, monkeypatch):
     monkeypatch.setattr("kamchatka_tui.providers.keys.COMMAND_SECONDS", 0.05)
-    assert "did not end" in await failure(await work(key_command="sleep 100"))
+    rig = await work(key_command="sleep 100")
+    assert "did not end" in await rig.failure()
 
 
 async def test_an_untrusted_project_cannot_set_a_key_command(work, project, tmp_path):
@@ -85,7 +83,7 @@ async def test_an_untrusted_project_cannot_set_a_key_command(work, project, tmp_
         f"[providers.openai]\n{command}\n[providers.work]\n{command}"
     )
     rig = await work()
-    assert "401" in await failure(rig)
+    assert "401" in await rig.failure()
     assert not any(endpoint.key_command for endpoint in rig.program.connection.endpoints.values())
     assert not (tmp_path / "ran").exists()
 
@@ -232,7 +230,7 @@ async def test_a_stored_key_can_be_replaced_in_three_ways(work, server):
     rig = await work()
     assert "is stored" in await Picking(rig, KEY).do("/login work")
     server.key = "sk-the-second-one"
-    assert "Paste another key with /login work" in await failure(rig)
+    assert "Paste another key with /login work" in await rig.failure()
     await Picking(rig, "work", server.key, "scripted").do("/model")
     server.key = None
     await Picking(rig, "work", "replace the key", "sk-the-third-one", None).do("/model")

@@ -1,6 +1,5 @@
 """A conversation held with nothing but events, the fold, the request function and a model."""
 
-import asyncio
 from pathlib import Path
 
 from kamchatka_tui.context.content import ToolSpec, plain
@@ -107,12 +106,6 @@ class Talk:
     async def aclose(self):
         for model in self._models:
             await model.aclose()
-
-
-async def until(condition):
-    async with asyncio.timeout(20):
-        while not condition():
-            await asyncio.sleep(0.002)
 
 
 def notices(rig):

@@ -21,7 +21,7 @@ from kamchatka_tui.context.items import FinishReason, Kind, State, TurnInfo
 from kamchatka_tui.context.request import build_request
 from kamchatka_tui.errors import ProviderError, SignatureError, WindowError
 from kamchatka_tui.providers.reply import Delta, Reply
-from tests.providers.talk import until
+from tests.support.rig import until
 from tests.support.server import APIS, ToolCall, Turn, call
 
 LS, PWD = call("shell", command="ls"), call("shell", command="pwd")

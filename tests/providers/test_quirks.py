@@ -24,9 +24,10 @@ from kamchatka_tui.providers.discovery import find_local
 from kamchatka_tui.providers.prices import listed_window
 from kamchatka_tui.providers.reply import Retrying
 from kamchatka_tui.providers.sse import EventParser
-from tests.providers.talk import Talk, until
+from tests.providers.talk import Talk
 from tests.support.clock import timed_out
 from tests.support.fuzz import EXAMPLES
+from tests.support.rig import until
 from tests.support.server import ScriptedServer, Turn, call
 
 TWO_CALLS = [call("shell", command="a"), call("shell", command="b")]

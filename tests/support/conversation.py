@@ -5,7 +5,7 @@ import json
 from kamchatka_tui.context.content import Call, Image, Text, plain
 from kamchatka_tui.context.context import Context
 from kamchatka_tui.context.edits import Fold, Redo, Revise, Rewind, SetState, Undo
-from kamchatka_tui.context.events import Action, Added
+from kamchatka_tui.context.events import Action, Added, Requested
 from kamchatka_tui.context.items import Actor, Entry, FileRead, Kind, ResultInfo, State, TurnInfo
 from kamchatka_tui.context.messages import RequestTarget
 from kamchatka_tui.context.planning import plan
@@ -66,6 +66,10 @@ class Conversation:
         self.events.append(event)
         self.context.apply(event)
         return event
+
+    def send(self):
+        """Record that a request was made."""
+        self.record(Requested(number=1, model="scripted", estimate=0))
 
     # Items
 

@@ -104,6 +104,10 @@ class Rig:
         assert (result.stopped, result.error) == ("finished", "")
         return result
 
+    async def failure(self):
+        """Send a message, and give the error that ends the run."""
+        return (await self.agent.send("Hi.")).error
+
     async def do(self, line):
         """Run a command, and give what it printed."""
         self.printed.clear()

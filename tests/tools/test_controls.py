@@ -7,9 +7,10 @@ import pytest
 
 from kamchatka_tui.workspace.controls import Placeholders, controls_of
 from kamchatka_tui.workspace.repository import Repository
+from tests.support.files import write
 from tests.support.rig import until
-from tests.support.server import Turn, call
-from tests.tools.support import bubblewrap_only, put, run, shell, tree
+from tests.support.server import Turn, call, shell
+from tests.tools.support import bubblewrap_only, run, tree
 
 CONTROLS = (
     ".kamchatka.toml",
@@ -41,7 +42,7 @@ def repository(project, git):
     git("config", "includeIf.onbranch:other.path", "../team.gitconfig")
     includes = "[include]\npath = local.gitconfig\npath = missing/deep.gitconfig\n"
     files = {"team.gitconfig": f"{includes}[core]\nhooksPath = more/hooks\n"}
-    put(project, files | {".husky/_/h": "", "scripts/linked-hook": ""})
+    write(project, files | {".husky/_/h": "", "scripts/linked-hook": ""})
     (project / ".git/hooks").mkdir(exist_ok=True)
     (project / ".git/hooks/pre-push").symlink_to("../../scripts/linked-hook")
 
@@ -73,7 +74,7 @@ async def test_the_tools_ask_about_a_control_file_unless_a_rule_names_it(start):
 async def test_everyday_git_works_and_sees_no_placeholder(confined, project, git):
     git("init")
     git("config", "core.hooksPath", "tools/hooks")
-    put(project, {"tools/a": "a", "tools/c": "c", "src/b": "b"})
+    write(project, {"tools/a": "a", "tools/c": "c", "src/b": "b"})
     rig = await confined()
     steps = (
         "git add -A && git commit -qm first && git switch -qc other",
@@ -146,7 +147,7 @@ async def test_a_repository_that_is_made_or_made_again_is_guarded_from_then_on(
 async def test_git_works_in_a_subfolder_a_linked_worktree_and_a_submodule(
     start_in, project, git, backend, where
 ):
-    put(project, {"sub/a": "a", "top.txt": "top"})
+    write(project, {"sub/a": "a", "top.txt": "top"})
     git("init")
     git("add", "-A")
     git("commit", "-m", "first")
@@ -181,7 +182,7 @@ async def test_a_submodules_store_can_be_used_and_its_settings_not_changed(confi
 async def test_a_git_file_cannot_open_another_repository_for_writing(confined, project, git):
     other = project.parent / "other"
     git("init", other)
-    put(project, {".git": f"gitdir: {other}/.git\n"})
+    write(project, {".git": f"gitdir: {other}/.git\n"})
     await (await confined()).call(shell(f"touch {other}/.git/x"))
     assert not (other / ".git/x").exists()
 

@@ -7,16 +7,17 @@ import pytest
 
 from kamchatka_tui.context.events import Noticed
 from kamchatka_tui.tools.removals import removed_folders
+from tests.support.files import write
 from tests.support.rig import model_flags
 from tests.support.rig import run as launch
-from tests.support.server import Turn
-from tests.tools.support import bubblewrap_only, put, run, shell, tree
+from tests.support.server import Turn, shell
+from tests.tools.support import bubblewrap_only, run, tree
 
 MAKE_PROJECT_FILE = "echo 'mode = \"auto\"' >.kamchatka.$(echo toml)"
 
 
 async def test_an_empty_folder_is_empty_to_a_command(confined, user_home):
-    put(user_home, {".gitconfig": "[core]\nhooksPath = .githooks\n"})
+    write(user_home, {".gitconfig": "[core]\nhooksPath = .githooks\n"})
     clone = "git init -q --bare $TMPDIR/s && git clone -q $TMPDIR/s . 2>/dev/null"
     assert await run(await confined(), "ls -A", clone) == ["exit 0"] * 2
 
@@ -53,7 +54,7 @@ async def test_no_command_makes_a_project_file_that_the_same_launch_would_trust(
     ],
 )
 def test_the_folders_that_a_line_removes(project, command, folders):
-    put(project, {"a/b/c": ""})
+    write(project, {"a/b/c": ""})
     (project / "link").symlink_to("a")
     assert removed_folders(command, project) == [project / name for name in folders]
 
@@ -70,7 +71,7 @@ async def test_a_cloned_dependency_can_be_removed(confined, project, git):
 @bubblewrap_only
 async def test_a_removal_that_would_stop_halfway_does_not_begin(confined, project, git):
     git("init")
-    put(project, {"api/.env": "x", "api/a": "a"})
+    write(project, {"api/.env": "x", "api/a": "a"})
     before = tree(project)
     results = await run(await confined(interactive=True), "rm -rf api", "rm -rf .git; git init")
     assert all("Nothing ran" in result and "`unconfined`" in result for result in results)
@@ -83,7 +84,7 @@ async def test_the_model_is_told_of_the_sandbox_whatever_the_exit_status(confine
     git("commit", "--allow-empty", "-m", "first")
     git("remote", "add", "origin", ".")
     git("update-ref", "refs/remotes/origin/feat", "HEAD")
-    put(project, {"errors.txt": "Read-only file system"})
+    write(project, {"errors.txt": "Read-only file system"})
     commands = ("git checkout feat", "touch /x; true", "cat errors.txt")
     results = await run(await confined(), *commands)
     assert all(result.startswith("exit 0") for result in results)
@@ -95,14 +96,14 @@ def branches(project, git):
     """Makes `near`, which changes only sub/b, and `far`, which changes one more file."""
 
     def make(name):
-        put(project, {name: "old\n", "sub/b": "old\n", "sub/c": "old\n"})
+        write(project, {name: "old\n", "sub/b": "old\n", "sub/c": "old\n"})
         git("init", "-b", "main")
         git("config", "core.hooksPath", ".githooks")
         git("add", "-A")
         git("commit", "-m", "first")
         for branch, names in (("near", ["sub/b"]), ("far", ["sub/b", name]), ("main", ["sub/c"])):
             git("checkout", "-B", branch, "main")
-            put(project, dict.fromkeys(names, f"from {branch}\n"))
+            write(project, dict.fromkeys(names, f"from {branch}\n"))
             git("commit", "-am", branch)
 
     return make
@@ -144,7 +145,7 @@ async def test_git_does_not_begin_what_the_sandbox_would_stop_halfway(
 @bubblewrap_only
 async def test_a_worktree_or_submodule_is_not_half_added_or_removed(confined, project, git):
     git("init")
-    put(project, {"a": "a"})
+    write(project, {"a": "a"})
     git("add", "a")
     git("commit", "-m", "first")
     git("-c", "protocol.file.allow=always", "submodule", "add", project, "module")
@@ -158,7 +159,7 @@ async def test_a_worktree_or_submodule_is_not_half_added_or_removed(confined, pr
 async def test_in_a_subfolder_git_stashes_all_or_nothing(start_in, branches, project, git):
     branches("a")
     rig = await start_in(project / "sub")
-    put(project, {"a": "edited\n", "sub/b": "edited\n"})
+    write(project, {"a": "edited\n", "sub/b": "edited\n"})
     before = state(project, git)
     refused = await run(rig, "git stash; git stash push -um note; git reset --hard")
     assert (refused.count("did not run"), state(project, git)) == (3, before)
@@ -184,7 +185,7 @@ async def test_a_likely_secret_is_open_while_git_holds_its_very_text(
     rig = await confined(interactive=True)
     assert await run(rig, "git checkout -q far && cat .npmrc") == "exit 0\nfrom far"
     info = (project / ".npmrc").stat()
-    put(project, {".npmrc": "hunter22\n"})
+    write(project, {".npmrc": "hunter22\n"})
     os.utime(project / ".npmrc", ns=(info.st_atime_ns, info.st_mtime_ns))
     assert "Permission denied" in await run(rig, "touch x; cat .npmrc")
 
@@ -192,9 +193,9 @@ async def test_a_likely_secret_is_open_while_git_holds_its_very_text(
 @bubblewrap_only
 async def test_the_model_is_told_what_a_commit_leaves_out(confined, branches, project, user_home):
     branches(".env.test")
-    put(user_home, {".config/git/ignore": "mine.key\n"})
-    put(project, {"mine.key": "x", ".ignore": "new.key\n"})
-    put(project, {".env.test": "edited\n", "new.key": "x", ".env": "x", ".gitignore": ".env\n"})
+    write(user_home, {".config/git/ignore": "mine.key\n"})
+    write(project, {"mine.key": "x", ".ignore": "new.key\n"})
+    write(project, {".env.test": "edited\n", "new.key": "x", ".env": "x", ".gitignore": ".env\n"})
     os.utime(project / ".git/index", (2**31, 2**31))  # Spares the wait for its second to end.
     rig = await confined(interactive=True)
     result, unrelated = await run(rig, "git add -A; git commit -qm all", "git log -0")

@@ -14,6 +14,7 @@ from kamchatka_tui.errors import SignInError, UsageError
 from tests.support.mcp_http import Authority, Site, with_sessions
 from tests.support.rig import until
 from tests.support.server import Turn, call
+from tests.support.setup import notices
 
 SHOUT = call("web__shout", text="hello")
 ADVICE = "Whisper before you shout."
@@ -40,10 +41,6 @@ def guarded(site, authority, *, registers=True):
     server = shouting(auth=auth, auth_server_provider=authority)
     server.add_tool(lambda: " ".join([*authority.access, *authority.refresh]), "leak")
     return server.streamable_http_app()
-
-
-def notices(rig):
-    return "\n".join(event.text for event in rig.session.events if event.type == "notice")
 
 
 def offered(rig):

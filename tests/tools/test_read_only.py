@@ -5,9 +5,10 @@ import socket
 import pytest
 
 from kamchatka_tui.tools.read_only import never_writes, only_reads
+from tests.support.files import write
 from tests.support.rig import YES
-from tests.support.server import call
-from tests.tools.support import put, run, shell, tree
+from tests.support.server import call, shell
+from tests.tools.support import run, tree
 
 
 @pytest.mark.parametrize(
@@ -50,8 +51,8 @@ def test_these_may_do_more(command):
 
 
 async def test_in_plan_mode_any_command_runs_and_writes_only_its_own_folder(confined, project, git):
-    put(project, {"a.txt": "old\n"})
-    put(project.parent, {"opened/b.txt": "old\n"})
+    write(project, {"a.txt": "old\n"})
+    write(project.parent, {"opened/b.txt": "old\n"})
     git("init")
     before = tree(project.parent)
     opened = {"writable": [str(project.parent / "opened")]}
@@ -88,11 +89,11 @@ async def test_with_no_sandbox_commands_ask_in_plan_mode_and_in_ask_mode(start):
 
 
 async def test_on_the_screen_reading_commands_run_unasked(confined, project, git):
-    put(project, {"a.txt": "old\n", ".env": "TOKEN=hunter2\n"})
+    write(project, {"a.txt": "old\n", ".env": "TOKEN=hunter2\n"})
     git("init")
     git("add", "-A")
     git("commit", "-m", "first")
-    put(project, {"a.txt": "newer\n"})
+    write(project, {"a.txt": "newer\n"})
     rig = await confined(mode="ask", interactive=True)
     commands = ("git status --short", "git diff", "git log", "grep -r TOKEN .", "cat .env")
     status, diff, log, *secret = await run(rig, *commands)
@@ -105,14 +106,14 @@ async def test_on_the_screen_reading_commands_run_unasked(confined, project, git
 
 
 async def test_a_mistake_in_the_list_does_no_harm(confined, project):
-    put(project, {"a.txt": "a\n", "b.txt": "b\n"})
+    write(project, {"a.txt": "a\n", "b.txt": "b\n"})
     rig = await confined(mode="ask", interactive=True)
     assert "seemed only to read" in await run(rig, "uniq a.txt b.txt")
     assert ((project / "b.txt").read_text(), rig.questions) == ("b\n", [])
 
 
 async def test_an_allowed_or_approved_command_may_write(confined, project):
-    put(project, {"a.txt": "a\n"})
+    write(project, {"a.txt": "a\n"})
     rig = await confined(mode="ask", interactive=True, allow=["shell:uniq *"])
     rig.answers.append(YES)
     await rig.call(shell("uniq a.txt b.txt"), shell("cp a.txt c.txt"))

@@ -6,9 +6,10 @@ import pytest
 
 from kamchatka_tui.context.events import Noticed
 from kamchatka_tui.workspace import inventory
+from tests.support.files import write
 from tests.support.rig import YES
 from tests.support.server import call
-from tests.tools.support import bubblewrap_only, landlock_only, put, run
+from tests.tools.support import bubblewrap_only, landlock_only, run
 
 SECRET = "TOKEN=hunter2\n"
 HIDE = {"hide_secrets": True}
@@ -36,7 +37,7 @@ def closing(confined, backend):
     ],
 )
 async def test_no_command_reads_what_a_rule_denies(closing, project, rule, name):
-    put(project, {name: SECRET, "open.md": "TOKEN=public\n"})
+    write(project, {name: SECRET, "open.md": "TOKEN=public\n"})
     (project / "soft").symlink_to(name)
     (project / "hard").hardlink_to(project / name)
     rig = await closing({"hide_secrets": False}, deny=[rule.format(project=project)])
@@ -60,7 +61,7 @@ async def test_no_command_reads_what_a_rule_denies(closing, project, rule, name)
 
 @bubblewrap_only
 async def test_an_allowed_command_fails_to_read_a_denied_file(confined, project):
-    put(project, {".env": SECRET})
+    write(project, {".env": SECRET})
     rig = await confined(mode="ask", allow=["shell:cat *"], deny=["read:.env*"])
     assert "exit 1\ncat: .env: Permission denied" in await run(rig, "cat .env")
 
@@ -69,8 +70,8 @@ async def test_an_allowed_command_fails_to_read_a_denied_file(confined, project)
 async def test_under_landlock_commands_ask_only_for_a_rule_that_it_cannot_enforce(
     confined, project, user_home
 ):
-    put(project, {".env": SECRET})
-    put(user_home, {"diary/a": SECRET})
+    write(project, {".env": SECRET})
+    write(user_home, {"diary/a": SECRET})
     rig = await confined(HIDE, allow=["shell:cat *"], deny=["read:~/diary"])
     assert "Permission denied" in await run(rig, "cat ~/diary/a")
     await run(rig, "true")
@@ -99,14 +100,14 @@ async def test_under_landlock_commands_ask_only_for_a_rule_that_it_cannot_enforc
 async def test_secrets_are_hidden_on_the_screen_and_in_plan_mode(
     confined, project, settings, hidden
 ):
-    put(project, {".env": SECRET})
+    write(project, {".env": SECRET})
     rig = await confined(**settings)
     assert ("hunter2" not in await run(rig, "grep -r TOKEN .")) == hidden
     assert ("Likely secrets are open" not in await rig.do("/permissions")) == hidden
 
 
 async def test_the_model_is_told_what_is_closed_and_an_allow_rule_opens_it(closing, project):
-    put(project, {".env": SECRET, "a.key": "other"})
+    write(project, {".env": SECRET, "a.key": "other"})
     rig = await closing(HIDE, allow=["read"])
     result = await run(rig, "cat .env")
     assert "Closed to commands: .env." in result
@@ -118,7 +119,9 @@ async def test_the_model_is_told_what_is_closed_and_an_allow_rule_opens_it(closi
 
 async def test_credentials_in_the_home_folder_are_closed(confined, user_home):
     names = (".ssh/id_ed25519", ".aws/credentials", ".netrc", ".config/gh/hosts.yml")
-    put(user_home, dict.fromkeys(names, SECRET) | {".ssh/known_hosts": "TOKEN=host", "a": "TOKEN"})
+    write(
+        user_home, dict.fromkeys(names, SECRET) | {".ssh/known_hosts": "TOKEN=host", "a": "TOKEN"}
+    )
     # Opening the folder brings it into view under /tmp. Landlock could then close nothing in it.
     landlock = "landlock" in (await confined()).program.sandbox_summary
     rig = await confined(HIDE | {"writable": [] if landlock else [str(user_home)]})
@@ -131,7 +134,7 @@ async def test_credentials_in_the_home_folder_are_closed(confined, user_home):
 
 async def test_the_certificates_of_installed_packages_stay_readable(closing, project):
     names = (".env/site-packages/x/a.pem", "node_modules/x/a.pem", ".env.example")
-    put(project, dict.fromkeys(names, "x"))
+    write(project, dict.fromkeys(names, "x"))
     rig = await closing(HIDE)
     assert await run(rig, f"cat {' '.join(names)}") == "exit 0\nxxx"
 
@@ -140,13 +143,13 @@ async def test_the_certificates_of_installed_packages_stay_readable(closing, pro
 async def test_closed_files_may_come_go_and_be_replaced(closing, project, monkeypatch, settled):
     if settled:  # As if each folder had last changed long before it was listed.
         monkeypatch.setattr(inventory, "_CLOCK_TICK_NS", 0)
-    put(project, {".env": SECRET, "src/a.txt": "TOKEN=public\n"})
+    write(project, {".env": SECRET, "src/a.txt": "TOKEN=public\n"})
     rig = await closing(HIDE)
     changes = (
         lambda: None,
-        lambda: (put(project, {"draft": SECRET}), (project / "draft").replace(project / ".env")),
+        lambda: (write(project, {"draft": SECRET}), (project / "draft").replace(project / ".env")),
         (project / ".env").unlink,
-        lambda: put(project, {"src/.env": SECRET, "new/deep/id_rsa": SECRET}),
+        lambda: write(project, {"src/.env": SECRET, "new/deep/id_rsa": SECRET}),
         lambda: (project / "new").rename(project / "src/moved"),
         lambda: shutil.rmtree(project / "src/moved"),
         lambda: shutil.rmtree(rig.project.shell.sandbox.scratch),
@@ -163,13 +166,13 @@ async def test_closed_files_may_come_go_and_be_replaced(closing, project, monkey
 @pytest.mark.parametrize("edited", [False, True])
 async def test_git_records_no_change_to_a_closed_file(confined, project, git, edited):
     tracked = {".npmrc": SECRET, "run.key": SECRET, "private/a": SECRET}
-    put(project, tracked | {"a.txt": "old\n"})
+    write(project, tracked | {"a.txt": "old\n"})
     (project / "run.key").chmod(0o755)
     git("init")
     git("add", "-A")
     git("commit", "-m", "first")
     local = {".env": SECRET} | ({".npmrc": "TOKEN=another one\n"} if edited else {})
-    put(project, local | {"a.txt": "newer\n"})
+    write(project, local | {"a.txt": "newer\n"})
     rig = await confined(HIDE, deny=["read:private"])
     commands = ("git diff", "git stash -u", "git stash pop", "git add -A", "git commit -am second")
     for command in commands:
@@ -184,8 +187,8 @@ async def test_the_tools_never_read_a_log_or_the_keys_under_any_name(start, proj
     await earlier.say("hunter2", "Yes.")
     await earlier.aclose()
     (home / "data" / "logs.json").unlink()
-    put(project, {"old.jsonl.d/3.txt": SECRET, "a.txt": "hunter2 in the open"})
-    put(home, {"config/keys.json": '{"keys": {"x": "hunter2"}}'})
+    write(project, {"old.jsonl.d/3.txt": SECRET, "a.txt": "hunter2 in the open"})
+    write(home, {"config/keys.json": '{"keys": {"x": "hunter2"}}'})
     (project / "soft").symlink_to("old.jsonl")
     (project / "hard").hardlink_to(project / "old.jsonl")
     (project / "keys").hardlink_to(home / "config/keys.json")
@@ -213,8 +216,8 @@ async def test_no_command_reads_a_log_wherever_it_is(closing, start, project):
     logs = (project / "logs/old.jsonl", project.parent / "opened/old.jsonl")
     for log in logs:
         await (await start(session=log)).aclose()
-        put(log.parent, {"old.jsonl.d/3.txt": "coding agent"})
-    put(project.parent, {"opened/a": "a coding agent, in the open"})
+        write(log.parent, {"old.jsonl.d/3.txt": "coding agent"})
+    write(project.parent, {"opened/a": "a coding agent, in the open"})
     sandbox = {"hide_secrets": False, "writable": [str(logs[1].parent)]}
     rig = await closing(sandbox, session=project / "chat.jsonl")
     assert await run(rig, "grep -rsl 'coding agent' . ../opened; :") == "exit 0\n../opened/a"
@@ -237,7 +240,7 @@ async def test_git_passes_by_a_log_and_its_outputs(confined, project, git):
     git("init")
     rig = await confined(session=project / "chat.jsonl")
     assert (await run(rig, "ln -s / chat.jsonl.d")).startswith("exit 1")
-    put(project, {"chat.jsonl.d/3.txt": "kept", "junk": ""})
+    write(project, {"chat.jsonl.d/3.txt": "kept", "junk": ""})
     assert await run(rig, "git clean -fdq && git add -A && git ls-files") == "exit 0"
     assert sorted([path.name for path in project.iterdir()]) == [
         ".git",
@@ -260,13 +263,13 @@ async def test_rewind_never_touches_a_log_or_its_outputs(start, project):
 
 async def test_a_pem_is_closed_unless_it_holds_only_certificates(closing, project):
     certificate = "-----BEGIN CERTIFICATE-----\n"
-    put(project, {"ca.pem": certificate, "both.pem": f"{certificate}-----BEGIN PRIVATE KEY-----"})
+    write(project, {"ca.pem": certificate, "both.pem": f"{certificate}-----BEGIN PRIVATE KEY-----"})
     assert await run(await closing(HIDE), "grep -rsl BEGIN .; :") == "exit 0\n./ca.pem"
 
 
 @bubblewrap_only
 async def test_too_many_closed_files_are_refused_with_the_rule_that_helps(confined, project):
-    put(project, {f"tests/keys/{number}.pem": "x" for number in range(1001)})
+    write(project, {f"tests/keys/{number}.pem": "x" for number in range(1001)})
     rig = await confined(HIDE)
     assert "read:tests/**/*.pem" in await run(rig, "true")
     await rig.do("/permissions allow read:tests/**/*.pem")

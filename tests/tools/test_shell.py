@@ -11,8 +11,7 @@ import pytest
 
 from kamchatka_tui.workspace.output import Output
 from tests.support.rig import NO, YES, until
-from tests.support.server import Turn, call
-from tests.tools.support import shell
+from tests.support.server import Turn, call, shell
 
 
 def runs(pid):

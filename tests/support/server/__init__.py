@@ -9,7 +9,7 @@ It is written from the vendors' rules and shares no code with the product, so th
 """
 
 from tests.support.server.received import Received, Said
-from tests.support.server.script import ToolCall, Turn, call
+from tests.support.server.script import ToolCall, Turn, call, shell
 from tests.support.server.server import APIS, ScriptedServer
 
-__all__ = ["APIS", "Received", "Said", "ScriptedServer", "ToolCall", "Turn", "call"]
+__all__ = ["APIS", "Received", "Said", "ScriptedServer", "ToolCall", "Turn", "call", "shell"]

@@ -26,6 +26,10 @@ def call(name, /, **arguments):
     return ToolCall(name, json.dumps(arguments))
 
 
+def shell(command, **more):
+    return call("shell", command=command, **more)
+
+
 @dataclass(frozen=True)
 class Turn:
     """One reply: reasoning, then text, then calls. The other fields are for faults and timing."""
