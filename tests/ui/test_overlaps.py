@@ -58,11 +58,15 @@ async def test_no_question_or_mark_outlives_its_session(app, keys):
         await ui.sees("#1 cannot be dropped")
 
 
-async def test_a_message_sent_during_the_users_own_command_follows_it(app):
+async def test_a_message_sent_during_the_users_own_command_follows_it(app, server, project):
+    server.script += ["Explained."]
     async with app() as ui:
-        await ui.send("!sleep 1; echo late")
+        await ui.send("!until [ -e go ]; do sleep 0.01; done; echo late")
         await until(lambda: ui.agent.busy)
-        await ui.say("Explain that.", "Explained.")
+        await ui.send("Explain that.")
+        await until(lambda: ui.agent.waiting)
+        (project / "go").touch()
+        await ui.sees("Explained.")
         assert "late\nexit 0" in ui.sent.text
 
 

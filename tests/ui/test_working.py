@@ -7,7 +7,6 @@ import sys
 import threading
 import time
 
-import pytest
 from textual import events
 
 from tests.support.history import write_history
@@ -78,14 +77,16 @@ async def test_escape_stops_a_turn_but_not_just_after_leaving_a_pane(app, server
         assert len(server.requests) == 1
 
 
-async def test_a_commands_output_streams_and_the_screen_stays_live(app, server):
-    server.script += [Turn(calls=[call("shell", command="yes flood", timeout=3)]), "Over."]
+async def test_a_commands_output_streams_and_the_screen_stays_live(app, server, project):
+    flood = "yes flood & until [ -e enough ]; do sleep 0.01; done; kill $!; wait"
+    server.script += [Turn(calls=[call("shell", command=flood)]), "Over."]
     async with app(allow=["shell"]) as ui:
         await ui.send("Go.")
         await ui.sees("flood flood", pane="chat")
         await ui.type("typed meanwhile")
         await ui.sees("typed meanwhile")
         assert ui.agent.busy
+        (project / "enough").touch()
         await ui.sees("Over.")
 
 
@@ -197,20 +198,23 @@ async def test_an_unknown_window_shows_as_unknown_until_it_is_told(app, server):
         await ui.sees("of 32k")
 
 
-@pytest.mark.parametrize(
-    "keys", [["a"], ["ctrl+o", "k", "k"], ["ctrl+o", "k", "x"], ["ctrl+o", "g"]]
-)
-async def test_keys_and_a_resize_draw_no_more_at_10000_items_than_at_200(app, project, keys):
-    drawn = []
-    for size in (200, 10_000):
+async def test_keys_and_a_resize_draw_no_more_at_10000_items_than_at_200(app, project):
+    steps = (["a"], ["ctrl+o", "k", "k"], ["x"], ["g"])
+
+    async def drawn_after_each_step(size):
         log = write_history(project / f"{size}.jsonl", size, characters=200)
         async with app(session=log, context_limit=10**7) as ui:
             await ui.sees("of 10M")
-            await ui.press(*keys)
-            await ui.pilot.resize_terminal(150, 40)
-            await ui.pilot.pause()
-            drawn.append(ui.rendered_entries)
-    assert 0 < drawn[1] <= drawn[0] * 1.3 < 700
+            for width, keys in enumerate(steps, start=150):
+                await ui.press(*keys)
+                await ui.pilot.resize_terminal(width, 40)
+                await ui.pilot.pause()
+                yield ui.rendered_entries
+
+    short = [drawn async for drawn in drawn_after_each_step(200)]
+    long = [drawn async for drawn in drawn_after_each_step(10_000)]
+    for few, many in zip(short, long, strict=True):
+        assert 0 < many <= few * 1.3 < 700
 
 
 async def test_the_status_line_shows_a_cost_whole_or_not_at_all(project, server):
