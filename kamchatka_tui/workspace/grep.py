@@ -22,6 +22,8 @@ _NOT_PLAIN_ASCII = r"(?-u:[\x00\r\x80-\xff])"
 # Plain ASCII words are the same bytes in every encoding that has no NUL.
 _PLAIN_WORDS = re.compile(r"[\w |-]+", re.ASCII)
 _WIDE = r"\x00"
+# Python takes these literally, and ripgrep 14 for the edges of a word.
+_READ_DIFFERENTLY = re.compile(r"\\([<>]|b\{)")
 _MATCHER = (
     f"import sys; sys.path.append({str(Path(__file__).parents[2])!r}); "
     "from kamchatka_tui.workspace.matching import serve; serve()"
@@ -62,7 +64,7 @@ async def grep(pattern: str, folder: Path, files: Sequence[str], limit: int) -> 
 async def _candidates(pattern: str, folder: Path) -> set[str] | None:
     """The files that may match, or None if ripgrep is missing or cannot tell."""
     command = ripgrep_command(folder)
-    if command is None or not pattern.isprintable():
+    if command is None or not pattern.isprintable() or _READ_DIFFERENTLY.search(pattern):
         return None
     command += ["--files-with-matches", "--text", "--encoding=none"]
     unreadable = _WIDE if _PLAIN_WORDS.fullmatch(pattern) else _NOT_PLAIN_ASCII

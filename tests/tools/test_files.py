@@ -9,6 +9,7 @@ import threading
 import pytest
 
 from kamchatka_tui.tools.diffs import unified_diff
+from kamchatka_tui.workspace.grep import grep
 from kamchatka_tui.workspace.listing import files_under
 from tests.support.rig import YES
 from tests.support.server import call
@@ -155,6 +156,14 @@ def test_the_same_files_are_listed_with_and_without_ripgrep(project, git, monkey
     for path in (os.environ["PATH"], ""):
         monkeypatch.setenv("PATH", path)
         assert (files_under(project, 99), files_under(project / "src", 99)) == (by_git, below)
+
+
+@pytest.mark.parametrize("pattern", [r"-\>", r"\</div", r"y\b{end}"])
+async def test_a_pattern_means_what_it_means_to_python(project, pattern):
+    (project / "a").write_text("x -> y{end} </div>\n")
+    (project / "b").touch()
+    found = await grep(pattern, project, ["a", "b"], limit=9)
+    assert [match.file for match in found.matches] == ["a"]
 
 
 @pytest.mark.parametrize("glob", ["[z-a].py", "{a,b}" * 40])
