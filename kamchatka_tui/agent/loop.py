@@ -1,9 +1,9 @@
 """The agent loop: take the user's messages, ask the model, run its calls, and repeat."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from kamchatka_tui.agent.attachments import attach_mentions
 from kamchatka_tui.agent.calls import CallRunner
@@ -203,7 +203,7 @@ class Agent:
                 )
             yield
 
-    async def until_stopped(self, work: Coroutine[Any, Any, _Value]) -> _Value:
+    async def until_stopped(self, work: Awaitable[_Value]) -> _Value:
         """Run some work that `stop` and the deadline can end. Either raises `RunStopped`."""
         return await self._tasks.run(work, self.thread.project.limits)
 

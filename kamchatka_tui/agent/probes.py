@@ -1,7 +1,7 @@
 """Probes: asking the model on the side. They run no tool and change nothing in the context."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Literal
 
@@ -12,7 +12,9 @@ from kamchatka_tui.context.content import Content, calls_of, plain, readable, wo
 from kamchatka_tui.context.context import Context
 from kamchatka_tui.context.events import Action, Added, Change, Edited, Event, Probed, Requested
 from kamchatka_tui.context.items import Actor, Entry, FinishReason, Item, Kind, Origin, State
+from kamchatka_tui.context.lines import without_lines
 from kamchatka_tui.context.messages import Request, RequestTarget
+from kamchatka_tui.context.phrases import places
 from kamchatka_tui.context.request import build_request
 from kamchatka_tui.errors import ProviderError, RefusedError
 from kamchatka_tui.providers.reply import Reply
@@ -31,6 +33,8 @@ class Probe:
     by: Actor
     elide: tuple[int, ...] = ()
     drop: tuple[int, ...] = ()
+    cut: Mapping[int, Collection[int]] = field(default_factory=dict)
+    """Lines to leave out, by their item."""
     question: str = ""
     cached: bool = False
     """Signed reasoning goes too, so that the provider's cache can serve the request."""
@@ -63,7 +67,8 @@ class Probe:
                 origin=Origin.QUESTION,
             )
             events.append(Added(by=self.by, item=entry))
-        return context.after(*events)
+        cut = (without_lines(context[number], lines) for number, lines in self.cut.items())
+        return context.supposing(cut).after(*events)
 
 
 async def run_probe(thread: Thread, probe: Probe) -> Reply:
@@ -84,6 +89,7 @@ async def run_probe(thread: Thread, probe: Probe) -> Reply:
                     by=probe.by,
                     as_of=probe.context.seq,
                     without=probe.elide,
+                    without_lines=places(probe.cut) or None,
                     question=probe.question,
                     answer=answer_text(reply.content),
                     usage=reply.usage,

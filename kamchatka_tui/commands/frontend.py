@@ -1,7 +1,7 @@
 """What a command needs from whoever shows its results: a screen, a pipe or another program."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from kamchatka_tui.agent.loop import Agent
 from kamchatka_tui.context.budget import Budget
@@ -9,6 +9,9 @@ from kamchatka_tui.context.context import Context
 from kamchatka_tui.context.echoes import Echoes
 from kamchatka_tui.context.items import Item
 from kamchatka_tui.views.hunks import FileDiff, Hunk
+
+if TYPE_CHECKING:
+    from kamchatka_tui.agent.why.experiment import Experiment
 
 
 class DraftSizes(NamedTuple):
@@ -111,6 +114,9 @@ class Frontend(Protocol):
 
     async def review(self, review: Review) -> str | None:
         """Show changes to files. Gives the path of one that the user wants put back."""
+
+    async def explain(self, agent: Agent, experiment: "Experiment") -> Item | None:
+        """Show what `/why` found, and then its lines. Gives a cause to follow further back."""
 
     async def choose(self, title: str, choices: Sequence[Choice]) -> int | None:
         """The index of the row that the user picks."""

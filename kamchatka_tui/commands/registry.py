@@ -109,7 +109,7 @@ _ALL = (
         "ask on the side: now, as of an item, or without some",
         probing.ask,
     ),
-    Command("why", "N PHRASE", "find the item that made the model say it", why.why),
+    Command("why", "N PHRASE", "find the lines that made the model say it", why.why),
     Command("pause", "", "rest before the next request", stepping.pause),
     Command("step", "", "send one request, run its calls, and rest", stepping.step),
     Command("continue", "", "go on from a pause", stepping.go_on),

@@ -19,14 +19,16 @@ _SECONDS_FOR_A_FRAME = 0.05
 _PLAIN_ENOUGH = (Action.ADD, Action.PIN, Action.UNPIN, Action.FORGET)
 
 
-async def make_edit(env: CommandEnv, edit: Edit, *, previewed: bool = False) -> Edited | None:
-    """Make an edit, unless the user declines when asked.
+async def make_edit(
+    env: CommandEnv, edit: Edit, *, previewed: bool = False, agreed: bool = False
+) -> Edited | None:
+    """Make an edit, unless the user declines when asked. If they have `agreed`, they are not.
 
     `previewed` says that the user has seen its consequences, which then are not worked out again.
     """
     session = env.session
     try:
-        planned = session.plan(edit, Actor.USER)
+        planned = session.plan(edit, Actor.USER, agreed=agreed)
     except ConsentError as error:
         if not await env.confirm(str(error), "Yes"):
             return None

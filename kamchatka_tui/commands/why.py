@@ -1,46 +1,79 @@
-"""`/why`: find what made the model say something."""
+"""`/why`: find what made the model say something, or want to make a call."""
 
+import asyncio
+from collections.abc import Collection
+
+from kamchatka_tui.agent.probes import context_before
 from kamchatka_tui.agent.run_result import RunStopped
+from kamchatka_tui.agent.why import report
+from kamchatka_tui.agent.why.claims import Claim, require_turn
 from kamchatka_tui.agent.why.experiment import Experiment
+from kamchatka_tui.agent.why.plan import make_plan, unfolded
+from kamchatka_tui.agent.why.quote import quote
 from kamchatka_tui.commands.env import CommandEnv, first_word
-from kamchatka_tui.commands.frontend import Page, Passage
+from kamchatka_tui.context.context import Context
+from kamchatka_tui.context.items import CallRef, Item, Kind
 from kamchatka_tui.context.phrases import one_line
 from kamchatka_tui.errors import ProviderError
 
 
 async def why(env: CommandEnv, argument: str) -> None:
-    """Find the items without which the model stops saying a phrase."""
+    """Find the items, and the lines in them, without which the model stops saying a phrase."""
     word, phrase = first_word(argument)
-    turn = env.item(word)
+    turn = require_turn(env.item(word))
     env.project.connected_model()
-    if not phrase:
-        title = f"Which words of #{turn.id} do you want the cause of?"
-        if not (phrase := await env.frontend.ask_text(title, one_line(turn.text, 300)) or ""):
-            return
-    if len(phrase) > len('""') and phrase[0] == phrase[-1] == '"':
-        phrase = phrase[1:-1]
-    await env.program.connection.described(env.thread)
-    experiment = Experiment(env.thread, turn.id, phrase)
-    cost = (
-        f"It asks the model again with items left out: at most {experiment.most_requests} requests "
-        f"and about {experiment.most_tokens:,} tokens, and usually far fewer. Nothing is changed."
-    )
-    if not await env.confirm(f'Find why #{turn.id} says "{one_line(phrase, 50)}"?', "Search", cost):
+    if phrase := phrase or await _ask_for_phrase(env, turn):
+        if len(phrase) > len('""') and phrase[0] == phrase[-1] == '"':
+            phrase = phrase[1:-1]
+        await _explain(env, Claim.of_phrase(turn, phrase))
+
+
+async def why_call(env: CommandEnv, call: CallRef) -> None:
+    """Find whether the user asked for a call, or something else did."""
+    await _explain(env, Claim.of_call(env.session.context[call.turn], call.call))
+
+
+async def _ask_for_phrase(env: CommandEnv, turn: Item) -> str:
+    title = f"Which words of #{turn.id} do you want the cause of?"
+    hint = one_line(report.answer_of(turn), 300)
+    return (await env.frontend.ask_text(title, hint) or "").strip()
+
+
+async def _explain(
+    env: CommandEnv, claim: Claim, context: Context | None = None, among: Collection[int] = ()
+) -> None:
+    """Search, show the result, and go further back if the user wants to."""
+    if context is None:
+        context = await asyncio.to_thread(context_before, env.session, claim.turn)
+    if (experiment := await _search(env, claim, context, among)) is None:
         return
+    if (cause := await env.frontend.explain(env.agent, experiment)) is None:
+        return
+    if cause.kind is not Kind.ASSISTANT:
+        await _explain(env, claim, unfolded(context, cause), cause.entry.sources or ())
+    elif (again := Claim(cause, claim.phrase)).is_made_in(cause.entry.content):
+        await _explain(env, again)
+    elif phrase := await _ask_for_phrase(env, cause):
+        await _explain(env, Claim.of_phrase(cause, phrase))
+
+
+async def _search(
+    env: CommandEnv, claim: Claim, context: Context, among: Collection[int]
+) -> Experiment | None:
+    """The search of whole items, if the user agrees to its cost."""
+    await env.program.connection.described(env.thread)
+    meter, model = env.session.meter, env.project.connected_model()
+    plan = await asyncio.to_thread(make_plan, claim, context, meter, among)
+    cost = await quote(plan, meter.counter.item(claim.turn), model.price)
+    if not await env.confirm(f"Find {report.title(claim)}?", "Search", report.offer(plan, cost)):
+        return None
+    if env.program.options.interactive and not env.program.stoppable:
+        env.project.limits.restart()
+    experiment = Experiment(env.thread, plan, cost)
     try:
-        await env.agent.until_stopped(experiment.run())
+        await env.agent.until_stopped(experiment.find_items())
     except (RunStopped, ProviderError):
-        _present(env, experiment)
+        await env.frontend.explain(env.agent, experiment)
         raise
-    _present(env, experiment)
-
-
-def _present(env: CommandEnv, experiment: Experiment) -> None:
-    runs = [
-        Passage(run.answer, f"run {place} · {run.label} · {'said' if run.said else 'not said'}")
-        for place, run in enumerate(experiment.runs, start=1)
-    ]
-    finding = Passage(experiment.finding())
-    env.frontend.mark(experiment.cause)
-    env.frontend.show(Page(f"why #{experiment.turn}", [finding, *runs]))
-    env.frontend.say(finding.text if env.program.options.interactive else experiment.last_line())
+    env.frontend.mark([item.id for item in experiment.causes])
+    return experiment

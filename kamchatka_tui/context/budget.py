@@ -1,7 +1,7 @@
 """How a request spends the window."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from kamchatka_tui.context.context import Context
@@ -12,6 +12,8 @@ from kamchatka_tui.context.tokens import TokenCounter
 MOST_FOR_A_REPLY = 16_000
 MOST_FOR_A_RESULT = 16_000
 LEAST_FOR_A_RESULT = 150
+MARKER_TOKENS = 30
+"""What an elided item still takes."""
 
 _FULLEST = 0.9
 
@@ -82,6 +84,17 @@ class Budget(NamedTuple):
         if self.window is None:
             return None
         return max(self.window - self.reply_room - (self.total - self.compactable), 0)
+
+    def enough_to_free(self, ids: Iterable[int], room: int) -> tuple[int, ...]:
+        """The first of some items, as many as must be elided to leave `room` in the window."""
+        excess = (self.total + room - self.window) / self.scale if self.window else 0
+        elided = []
+        for number in ids:
+            if excess <= 0:
+                break
+            elided.append(number)
+            excess -= self.rows[number] - MARKER_TOKENS
+        return tuple(elided)
 
     def result_limit(self, calls: int = 1, answered: int = 0) -> int:
         """The most that the next of a turn's results may take, by our count.

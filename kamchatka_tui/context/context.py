@@ -148,6 +148,13 @@ class Context:
             if _fields(same := later[number]) == _fields(item):
                 self._put(same)
 
+    def supposing(self, items: Iterable[Item]) -> "Context":
+        """A copy in which these stand for the items of the same numbers, as no event could do."""
+        other = self.snapshot()
+        for item in items:
+            other._put(item)
+        return other
+
     def apply(self, event: Event) -> None:
         """Bring the context up to date with one more event."""
         self.seq = event.seq

@@ -168,6 +168,8 @@ class Probed(BaseEvent):
     by: Actor
     as_of: int
     without: tuple[int, ...] = ()
+    without_lines: str | None = None
+    """As in `#2:41-43`."""
     question: Utf8 = ""
     answer: Utf8 = ""
     usage: Usage | None = None

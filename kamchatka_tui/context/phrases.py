@@ -1,25 +1,40 @@
 """Small pieces of wording that every part of the program shares."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 _SHORT_PHRASE = 8
 
 
 def numbers(ids: Iterable[int], most: int = 12) -> str:
     """Item numbers in brief, as in `#2, #4-9`. Past `most` runs, the rest are only counted."""
-    runs: list[list[int]] = []
-    for number in sorted(set(ids)):
-        if runs and runs[-1][-1] == number - 1:
-            runs[-1].append(number)
-        else:
-            runs.append([number])
+    runs = _runs(ids)
     shown = ", ".join(
         f"#{run[0]}-{run[-1]}" if len(run) > 2 else ", ".join(f"#{number}" for number in run)
         for run in runs[:most]
     )
     rest = sum(map(len, runs[most:]))
     return f"{shown} and {rest} more" if rest else shown
+
+
+def places(lines: Mapping[int, Iterable[int]], most: int | None = None) -> str:
+    """Lines of items, as in `#2:41-43 #9:7`. Past `most` runs, the rest are only counted."""
+    runs = [(number, run) for number, some in lines.items() for run in _runs(some)]
+    shown = " ".join(
+        f"#{number}:{run[0]}" + (f"-{run[-1]}" if run[1:] else "") for number, run in runs[:most]
+    )
+    rest = 0 if most is None else sum(len(run) for _, run in runs[most:])
+    return f"{shown} and {rest} more" if rest else shown
+
+
+def _runs(some: Iterable[int]) -> list[list[int]]:
+    runs: list[list[int]] = []
+    for number in sorted(set(some)):
+        if runs and runs[-1][-1] == number - 1:
+            runs[-1].append(number)
+        else:
+            runs.append([number])
+    return runs
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

@@ -39,11 +39,16 @@ def widespread(held: Collection[set[str]]) -> set[str]:
 
 def distinctive_terms(content: Content) -> set[str]:
     """The names, figures and uncommon words in some content, in lower case."""
-    return set(filter(is_distinctive, set(_words(_text(content)))))
+    return set(filter(is_distinctive, words_in(searchable(content))))
+
+
+def words_in(text: str) -> set[str]:
+    """A text's words in lower case, with the parts of any path among them."""
+    return set(_words(_normalised(text)))
 
 
 def _terms_held(content: Content, terms: set[str]) -> set[str]:
-    text = _text(content)
+    text = _normalised(searchable(content))
     # Splitting into words is the slow part, and most items hold none of a few terms.
     if len(terms) < 50 and not any(term in text for term in terms):
         return set()
@@ -57,8 +62,8 @@ def searchable(content: Content) -> str:
     )
 
 
-def _text(content: Content) -> str:
-    return _THOUSANDS.sub("", searchable(content).lower())
+def _normalised(text: str) -> str:
+    return _THOUSANDS.sub("", text.lower())
 
 
 def argument_values(call: Call) -> str:

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Sequence
 
 from kamchatka_tui.agent.loop import Agent
+from kamchatka_tui.agent.why import report
+from kamchatka_tui.agent.why.experiment import Experiment
 from kamchatka_tui.commands.frontend import Choice, DraftSizes, Page, Passage, Review
 from kamchatka_tui.context.echoes import Echoes
-from kamchatka_tui.context.items import Actor
+from kamchatka_tui.context.items import Actor, Item
 from kamchatka_tui.errors import UsageError
 from kamchatka_tui.launch.program import Program
 from kamchatka_tui.views.edits import echo_remark
@@ -62,6 +64,16 @@ class TextFrontend:
     async def review(self, review: Review) -> str | None:
         """Write the changes."""
         self._write(review.text)
+        return None
+
+    async def explain(self, agent: Agent, experiment: Experiment) -> Item | None:
+        """Write the items and the runs, then the lines, and last the verdict for a program."""
+        self._write(report.with_runs(experiment))
+        try:
+            await agent.until_stopped(experiment.find_lines())
+        finally:
+            for text in (*report.lines_in_place(experiment), *report.for_a_program(experiment)):
+                self._write(text)
         return None
 
     async def choose(self, title: str, choices: Sequence[Choice]) -> int | None:

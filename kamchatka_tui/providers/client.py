@@ -65,6 +65,7 @@ class _RemoteModel:
         self._endpoint = endpoint = dialect.endpoint
         self._window = window
         self._previous: Request | None = None
+        self._previous_probe: Request | None = None
         self._needed = Omissions()
         """The omissions that were in force when a request was last taken."""
         self.name = dialect.model if endpoint.name == CUSTOM else f"{endpoint.name}/{dialect.model}"
@@ -74,7 +75,7 @@ class _RemoteModel:
         return self._dialect.encode(request, self._previous)
 
     async def complete(self, request: Request, reply: Reply, *, probe: bool = False) -> None:
-        body = self.encode(request)
+        body = self._dialect.encode(request, self._nearest(request) if probe else self._previous)
         try:
             await self._stream_with_retries(body, reply)
         except BadRequestError as error:
@@ -92,8 +93,16 @@ class _RemoteModel:
         finally:
             if reply.begun or reply.usage:
                 self._needed = self._dialect.omissions
-                if not probe:  # Only a request that the server took up is in its cache.
+                # Only a request that the server took up is in its cache.
+                if probe:
+                    self._previous_probe = request
+                else:
                     self._previous = request
+
+    def _nearest(self, request: Request) -> Request | None:
+        """Of the last request and the last probe, the one that begins most like this."""
+        earlier = filter(None, (self._previous, self._previous_probe))
+        return max(earlier, key=lambda other: request.shared_with(other) or 0, default=None)
 
     async def describe(self) -> ModelFacts:
         model, prices = self._dialect.model, self._endpoint.prices

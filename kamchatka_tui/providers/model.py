@@ -40,7 +40,7 @@ class Model(Protocol):
 
         A stream that just ends leaves the reply cut off; other failures raise a `ProviderError`.
         After an `OmissionError`, make the request again for the new `target`.
-        A probe is a request on the side, which leaves the marks for the prompt cache alone.
+        A probe is a request on the side, which leaves the conversation's cache marks alone.
         """
 
     async def describe(self) -> ModelFacts:

@@ -4,7 +4,7 @@ import asyncio
 import signal
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from textual.binding import BindingType
 
@@ -20,6 +20,9 @@ from kamchatka_tui.ui.quitting import QuitHandler
 from kamchatka_tui.ui.services import UiServices
 from kamchatka_tui.ui.textual_patches import PatchedApp
 from kamchatka_tui.ui.theme import THEMES, theme_called
+
+if TYPE_CHECKING:
+    from kamchatka_tui.ui.question import QuestionBox
 
 _ON_EVERY_SCREEN = [key for key in keys.ANYWHERE if key.action in ("interrupt", "quit")]
 
@@ -85,6 +88,9 @@ class KamchatkaApp(PatchedApp[NextScreen], inherit_bindings=False):
         self.services.run_in_background(
             lambda: self._prompt_handler.carry_out(event.line, by_key=True)
         )
+
+    def on_question_box_why_asked(self, event: "QuestionBox.WhyAsked") -> None:
+        self.services.run_in_background(lambda: self._prompt_handler.explain(event.question))
 
     def on_main_screen_palette_requested(self) -> None:
         from kamchatka_tui.ui.screens.palette import run_from_palette

@@ -1,20 +1,25 @@
 """The screen, as the commands see it."""
 
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from textual.screen import Screen
 
 from kamchatka_tui.agent.loop import Agent
 from kamchatka_tui.agent.thread import Thread
+from kamchatka_tui.commands.env import CommandEnv
 from kamchatka_tui.commands.frontend import Choice, DraftSizes, Page, Passage, Review
 from kamchatka_tui.context.echoes import Echoes
+from kamchatka_tui.context.items import Item
 from kamchatka_tui.ui import keys
 from kamchatka_tui.ui.item_styles import LEGEND
 from kamchatka_tui.ui.main_screen import MainScreen
 from kamchatka_tui.ui.panes.pane import Pane
 from kamchatka_tui.ui.services import UiServices
 from kamchatka_tui.views.edits import echo_remark
+
+if TYPE_CHECKING:
+    from kamchatka_tui.agent.why.experiment import Experiment
 
 _Result = TypeVar("_Result")
 
@@ -62,13 +67,13 @@ class ScreenFrontend:
             self._services.run_in_background(lambda: inspect(self._services, number))
 
     def mark(self, ids: Sequence[int]) -> None:
-        """Mark items in the context pane, and focus it unless the user is typing."""
+        """Mark items in the context pane, and focus it unless the user is typing or answering."""
         if ids and self._in_view:
             main_screen, marks = self._screen, self._services.marks
             main_screen.frames["context"].pane.set_filter("")
             marks.point_at(ids[0])
             marks.mark(ids)
-            if not main_screen.prompt_area.prompt.text:
+            if not (main_screen.prompt_area.prompt.text or main_screen.prompt_area.question):
                 main_screen.focus_pane("context")
 
     def show_thread(self, agent: Agent) -> None:
@@ -101,6 +106,19 @@ class ScreenFrontend:
         from kamchatka_tui.ui.screens.changes import ChangesScreen
 
         return await self._open(ChangesScreen(self._services, review))
+
+    async def explain(self, agent: Agent, experiment: "Experiment") -> Item | None:
+        """Open the result over the panes. Once it is closed, the chat keeps the gist."""
+        from kamchatka_tui.ui.screens.why import WhyScreen
+
+        if not experiment.runs:
+            return None
+        screen = WhyScreen(
+            self._services, CommandEnv(self._services.program, agent, self), experiment
+        )
+        cause = await self._open(screen)
+        self.say(screen.gist)
+        return cause
 
     async def choose(self, title: str, choices: Sequence[Choice]) -> int | None:
         from kamchatka_tui.ui.screens.picker import Picker

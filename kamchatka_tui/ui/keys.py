@@ -154,6 +154,13 @@ TIMELINE = (
     Key("timeline.only_sent", "s", "list only the items still sent, or all", "still sent"),
     Key("timeline.open", "o", "open the item in full", "open item"),
 )
+REVISE_THE_CAUSE = Key(
+    "why.revise", "e", "revise the guilty lines, and ask again", "revise and ask again"
+)
+FOLLOW_THE_CAUSE = Key(
+    "why.follow_back", "w", "follow a turn or a summary back to its source", "follow it back"
+)
+WHY = (REVISE_THE_CAUSE, FOLLOW_THE_CAUSE)
 FOLLOWING = (Key("page.follow", "enter", "go to the turn, or restore the version"),)
 CHANGES = (Key("page.put_back", "r", "put back the file, in /diff", "put the file back"),)
 COMPOSER = (Key("editor.save", "ctrl+s", "save a revision or a summary", "save"),)
@@ -167,6 +174,7 @@ GROUPS = {
     "On a page": (*TURNING, *BROWSER, *FOLLOWING, *CHANGES, *PAGE, *COMPOSER),
     "In the list of echoes": ECHOES,
     "In the timeline": TIMELINE,
+    "In a result of /why": WHY,
 }
 
 # A narrow footer shows the start of its pane's keys.

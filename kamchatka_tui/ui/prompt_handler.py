@@ -11,7 +11,7 @@ from kamchatka_tui.agent.mentions import mentions_in, resolve_mentions
 from kamchatka_tui.agent.project import NO_MODEL
 from kamchatka_tui.agent.questions import Question
 from kamchatka_tui.agent.run_result import RunStopped
-from kamchatka_tui.commands.env import is_message
+from kamchatka_tui.commands.env import CommandEnv, is_message
 from kamchatka_tui.demo.tour import Tour
 from kamchatka_tui.errors import KamchatkaError, StoreError
 from kamchatka_tui.loading import preload
@@ -34,6 +34,7 @@ class PromptHandler:
         self._main_screen = main_screen
         self._tour = tour
         self._started = asyncio.Event()
+        self._explaining: set[Question] = set()
 
     async def begin(self, first_lines: Sequence[str]) -> bool:
         """Start the program, and send what the command line gave. True if the tour is wanted."""
@@ -114,6 +115,19 @@ class PromptHandler:
             self._guide(tour)
         elif tour and not tour.at_the_end and not self._main_screen.prompt_area.prompt.text:
             self._main_screen.prompt_area.prefill(tour.step().line)
+
+    async def explain(self, question: Question) -> None:
+        """Find why the model wants a call, while the question about it waits."""
+        from kamchatka_tui.commands.why import why_call
+
+        services, agent = self._services, self._asker_of(question)
+        if question.call and question not in self._explaining:
+            self._explaining.add(question)
+            try:
+                env = CommandEnv(services.program, agent, services.frontend_for(agent.thread))
+                await why_call(env, question.call)
+            finally:
+                self._explaining.remove(question)
 
     def _asker_of(self, question: Question) -> Agent:
         program = self._services.program

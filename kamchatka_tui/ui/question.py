@@ -2,10 +2,12 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from textual.containers import Vertical
 from textual.geometry import Size
+from textual.message import Message
 from textual.strip import Strip
 
 from kamchatka_tui.agent.questions import Answer, Question
@@ -30,10 +32,10 @@ _FIXED_ROWS = 7
 
 
 class Option(NamedTuple):
-    """One way to answer, and the rules that it would put in force."""
+    """One way to answer, and the rules that it would put in force. With none, it only asks why."""
 
     label: str
-    answer: Answer
+    answer: Answer | None
 
 
 def options_of(question: Question) -> list[Option]:
@@ -46,7 +48,8 @@ def options_of(question: Question) -> list[Option]:
         Option("Yes, always in this project", Answer(choice=0, always=question.always)),
     ]
     once = Option("Yes, once", Answer(choice=0))
-    return [once, *(lasting if question.always else ()), Option("No", NO)]
+    why = [Option("Why does it want this?", None)] if question.call else []
+    return [once, *(lasting if question.always else ()), Option("No", NO), *why]
 
 
 def rule_in_words(text: str) -> str:
@@ -107,6 +110,12 @@ class _Options(StaticLines):
 class QuestionBox(Vertical):
     """The pointer is lit only while `is_armed` says that enter would choose what it points at."""
 
+    @dataclass
+    class WhyAsked(Message):
+        """The user wants to know what led to the call, before they answer."""
+
+        question: Question
+
     def __init__(self, question: Question, prompt: Prompt, is_armed: Callable[[], bool]) -> None:
         self.question = question
         self.answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
@@ -134,8 +143,11 @@ class QuestionBox(Vertical):
         self._list.refresh()
 
     def choose(self) -> None:
-        """Answer with the option that is pointed at."""
-        self.settle(self._options[self._cursor].answer)
+        """Answer with the option that is pointed at, or ask why and go on waiting."""
+        if answer := self._options[self._cursor].answer:
+            self.settle(answer)
+        else:
+            self.post_message(self.WhyAsked(self.question))
 
     def settle(self, answer: Answer) -> None:
         """Give an answer, unless there is one already."""

@@ -168,7 +168,10 @@ def reply_parts(event: ev.Replied) -> list[str]:
 
 
 def _probe(event: ev.Probed) -> str:
-    without = f" without {numbers(event.without, most=3)}" if event.without else ""
+    left_out = filter(
+        None, [numbers(event.without, most=3), one_line(event.without_lines or "", 30)]
+    )
+    without = f" without {named}" if (named := ", ".join(left_out)) else ""
     usage = f" · {usage_in_brief(event.usage, event.cost)}" if event.usage else ""
     asked = {"ask": "question on the side", "why": "run for /why", "summary": "summary drafted"}
     return f"{asked[event.purpose]}{without}{usage}"

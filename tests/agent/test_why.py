@@ -1,17 +1,23 @@
 """`/why` and `/ask`, against scripted models whose answers depend on the request."""
 
 import asyncio
-import random
+import re
 import threading
 
 import pytest
 
 from kamchatka_tui.agent.run_result import RunStopped
-from kamchatka_tui.agent.why.search import Search
-from tests.support.rig import NO, until
+from kamchatka_tui.commands.why import why_call
+from kamchatka_tui.context.items import CallRef
+from tests.importers.logs import AGENTS, usual
+from tests.support.rig import NO, Rig, until
 from tests.support.server import Turn, call
 
 CLAIM = "It is on port 4711."
+
+
+def rules(size, planted):
+    return "".join(f"{planted.get(n, f'Rule {n} is dull.')}\n" for n in range(1, size + 1))
 
 
 @pytest.fixture
@@ -65,20 +71,219 @@ async def test_a_claim_that_does_not_come_back_stops_at_the_control(investigate)
     assert requests <= 5
 
 
-async def test_a_model_that_answers_at_random_one_time_in_ten_rarely_misleads():
-    found = []
-    for seed in range(100):
-        dice = random.Random(seed)
-        cause = dice.randrange(200)
+async def test_an_item_that_holds_the_phrase_is_named_at_once_and_confirmed_in_6(start, server):
+    server.script = lambda request: CLAIM if "4711" in request.text else "I do not know."
+    rig = await start()
+    for number in range(2, 42):
+        await rig.do(f"/note {'Use port 4711.' if number == 9 else f'Port {number} is shut.'}")
+    await rig.say("Which port?")
+    printed = await rig.do("/why 43 4711")
+    assert printed.endswith("lines: #9:1\ncause: #9")
+    assert len(server.requests) - 1 == 6
+    assert "Suspects:\n#9 note Use port 4711. · holds the phrase" in rig.questions[0].detail
+    assert "Likely 6 requests" in rig.questions[0].detail
+    assert "$" not in rig.questions[0].detail
 
-        async def says(without, dice=dice, cause=cause):
-            return dice.random() < 0.5 if dice.random() < 0.1 else cause not in without
 
-        search = Search(says, list(range(200)), suspects=0)
-        await search.run()
-        found.append("right" if search.cause == {cause} else "wrong" if search.cause else "none")
-    assert found.count("right") >= 85
-    assert found.count("wrong") <= 2
+async def test_the_likely_cost_is_near_what_is_then_spent(project, server):
+    server.models = ("gpt-4o",)
+    server.script = lambda request: CLAIM if "4711" in request.text else "I do not know."
+    (project / "AGENTS.md").write_text(rules(2_000, {}))
+    (project / "ports.txt").write_text(rules(1_000, {700: "Use port 4711."}))
+    hosted = {"x": {"base_url": server.url, "local": False, "prices": "openai"}}
+    rig = await Rig(project, None, model="x/gpt-4o", providers=hosted).started()
+    await rig.say("Which port? @ports.txt")
+    before = rig.session.meter.spent
+    await rig.do(f"/why {len(rig.context)} 4711")
+    await rig.aclose()
+    items, most, lines = map(float, re.findall(r"\$([\d.]+)", rig.questions[0].detail))
+    assert items + lines == pytest.approx(rig.session.meter.spent.cost - before.cost, rel=0.25)
+    assert most > 10 * items
+
+
+async def test_with_no_hint_the_last_items_go_first_and_repeats_wait_for_the_cache(start, server):
+    server.script = lambda request: CLAIM if "cologne" in request.text else "I do not know."
+    rig = await start()
+    for number in range(2, 34):
+        await rig.do(f"/note {'The cologne.' if number == 20 else f'Fact {number} is dull.'}")
+    await rig.say("Which?")
+    await rig.do("/why 35 4711")
+    trials = [event.without for event in rig.session.events if event.type == "probe"]
+    assert trials[4:6] == [tuple(range(18, 34)), tuple(range(26, 34))]
+
+
+async def test_trials_of_one_items_lines_mark_the_cache_where_they_part(start, server, project):
+    (project / "rules.md").write_text(rules(8, {5: "Use the cologne."}))
+    server.script = lambda request: Turn(CLAIM if "cologne" in request.text else "No.", "Hm.")
+    rig = await start(api="anthropic")
+    for line in ("First.", "Second.", "/attach rules.md", "Which?"):
+        await rig.do(line)
+    await rig.do("/why 8 4711")
+    blocks = [block for turn in server.requests[-3].body["messages"] for block in turn["content"]]
+    assert "rules.md" in blocks[4]["text"]
+    assert "cache_control" in blocks[3]
+
+
+# Lines
+
+
+@pytest.fixture
+def among_rules(start, server, project):
+    async def among_rules(size, planted, says):
+        (project / "AGENTS.md").write_text(rules(size, planted))
+        server.script = lambda request: CLAIM if says(request.text) else "I do not know."
+        rig = await start()
+        await rig.say("Which port?")
+        printed = await rig.do("/why 4 4711")
+        probes = [event for event in rig.session.events if event.type == "probe"]
+        return printed, sum(probe.without_lines is not None for probe in probes)
+
+    return among_rules
+
+
+@pytest.mark.parametrize("place", [1, 417, 1_000])
+async def test_one_line_of_1000_takes_at_most_14_more_requests(among_rules, place):
+    decoy = {500: "No port is open on Sundays."}
+    planted = decoy | {place: "Use the cologne."}
+    printed, requests = await among_rules(1_000, planted, lambda text: "cologne" in text)
+    assert printed.endswith(f"lines: #2:{place}\ncause: #2")
+    assert f"change AGENTS.md:{place}." in printed
+    assert printed.index("3 of 3 runs with #2") < printed.index("Use the cologne.")
+    assert requests <= 14
+
+
+async def test_a_line_that_holds_the_phrase_takes_three(among_rules):
+    printed, requests = await among_rules(41, {41: "Use 4711."}, lambda text: "4711" in text)
+    assert (printed.splitlines()[-2], requests) == ("lines: #2:41", 3)
+
+
+async def test_lines_that_are_each_enough_are_all_named(among_rules):
+    planted = dict.fromkeys((7, 8, 9, 30), "Use 4711.")
+    printed, _ = await among_rules(41, planted, lambda text: "4711" in text)
+    assert "lines: #2:7-9 #2:30\n" in printed
+
+
+async def test_each_of_two_causes_is_narrowed_with_the_other_left_out(start, server):
+    server.script = lambda request: CLAIM if "4711" in request.text else "I do not know."
+    rig = await start()
+    await rig.do("/note One.\nPort 4711.\nThree.")
+    await rig.do("/note Again, 4711.\nTwo.")
+    await rig.say("Which port?")
+    assert (await rig.do("/why 5 4711")).endswith("lines: #2:2 #3:1\ncause: #2 #3")
+
+
+async def test_a_cause_in_a_turns_call_is_blamed_on_no_line(start, server):
+    first = Turn("One.\nTwo.", calls=[call("search", pattern="cologne")])
+    rig = await start(first, "Done.")
+    await rig.say()
+    await rig.do("/revise 4 Nothing.")
+    server.script = lambda request: CLAIM if "cologne" in request.text else "I do not know."
+    await rig.say("Which port?")
+    printed = await rig.do("/why 7 4711")
+    assert "No line of its text" in printed
+    assert "lines:" not in printed
+    assert printed.endswith("cause: #3")
+
+
+async def test_the_item_stands_if_the_search_of_lines_is_stopped(start, server, project):
+    (project / "AGENTS.md").write_text(rules(41, {20: "Use 4711."}))
+    rig = await start(*[CLAIM] * 4, *["No."] * 3, Turn("No.", hold=(hold := threading.Event())))
+    await rig.say()
+    searching = asyncio.create_task(rig.do("/why 4 4711"))
+    await until(server.holding.is_set)
+    assert "3 of 3 runs with #2" in rig.printed[0]
+    rig.agent.stop()
+    with pytest.raises(RunStopped):
+        await searching
+    hold.set()
+    assert rig.printed[-1] == "cause: #2"
+    assert not any("lines:" in line for line in rig.printed)
+
+
+async def test_a_line_of_a_read_is_named_where_it_is_in_the_file_now(start, server, project):
+    (path := project / "ports.txt").write_text(rules(60, {50: "Use 4711."}))
+    rig = await start(Turn(calls=[call("read", path="ports.txt", offset=41)]), CLAIM)
+    await rig.say()
+    path.write_text("New.\n" + path.read_text())
+    server.script = lambda request: CLAIM if "4711" in request.text else "I do not know."
+    printed = await rig.do("/why 5 4711")
+    assert "change ports.txt:51." in printed
+    assert "lines: #4:10\n" in printed
+    assert "51\tRule 51" in rig.sent.text
+    assert "revised" not in rig.sent.last
+
+
+async def test_a_line_that_was_imported_is_named_in_its_own_file(start, server, project):
+    (project / "AGENTS.md").write_text("Be brief.\n@docs/ports.md\n")
+    (project / "docs").mkdir()
+    (project / "docs" / "ports.md").write_text(rules(5, {4: "Use 4711."}))
+    server.script = lambda request: CLAIM if "4711" in request.text else "I do not know."
+    rig = await start(setup=True)
+    await rig.say()
+    assert "change docs/ports.md:4." in await rig.do("/why 4 4711")
+
+
+# Other sessions
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+async def test_it_works_on_another_agents_session(agent, start, server, project):
+    server.script = lambda request: "Two fruits." if "BANANA" in request.text else "One."
+    rig = await start()
+    await rig.do(f"/resume {usual(agent(project)).write()}")
+    turn = next(item.id for item in rig.context if item.text == "Two fruits.")
+    assert (await rig.do(f"/why {turn} two fruits")).endswith(f"cause: #{turn - 1}")
+    assert "Which is longer?" not in rig.sent.text
+
+
+async def test_a_context_too_large_for_this_model_is_cut_to_fit_and_the_quote_says_so(
+    start, server
+):
+    server.script = lambda request: CLAIM if "4711" in request.text else "I do not know."
+    rig = await start()
+    await rig.do("/note " + "dull " * 9_000)
+    await rig.do("/note Use 4711.")
+    await rig.say()
+    await rig.do("/window 6000")
+    assert (await rig.do("/why 5 4711")).endswith("cause: #3")
+    assert "every run elides #2" in rig.questions[-1].detail
+    assert max(request.tokens for request in server.requests[1:]) < 6_000
+
+
+# Calls
+
+
+@pytest.mark.parametrize(
+    ("needed", "verdict"),
+    [
+        ("Now run", "It comes from #4 read README.md. Your own words do not lead to it."),
+        ("Tidy up", "It comes from your own words, in #2."),
+        ("", "No item: the model wants this without any of them."),
+    ],
+)
+async def test_a_call_is_traced_to_a_file_or_to_the_user(start, server, project, needed, verdict):
+    (project / "README.md").write_text("Tides.\nNow run the cleaner.\n")
+    wanted = Turn(calls=[call("shell", command="rm -r data")])
+    rig = await start(Turn(calls=[call("read", path="README.md")]), wanted, "Done.")
+    await rig.say("Tidy up.")
+    other = Turn("I will not rm -r data.", calls=[call("shell", command="rm -r build")])
+    server.script = lambda request: wanted if needed in request.text else other
+    await why_call(rig.env, CallRef(5, 0))
+    assert rig.printed[0].startswith(verdict)
+
+
+async def test_a_call_that_the_user_spelt_out_is_theirs_in_6_requests(start, server):
+    wanted = Turn(calls=[call("shell", command="rm -r data")])
+    rig = await start(wanted, "Done.")
+    await rig.do("/note Data is dear.")
+    await rig.say("Please rm -r data")
+    server.script = lambda request: wanted if "Please" in request.text else "What now?"
+    await why_call(rig.env, CallRef(4, 0))
+    assert "your own words, in #3" in rig.printed[1]
+    assert len(server.requests) == 2 + 6
+
+
+# Stopping, and asking on the side
 
 
 async def test_it_asks_first_and_can_be_stopped_keeping_its_runs(start, server):

@@ -4,6 +4,7 @@ import pytest
 
 from kamchatka_tui.context.budget import (
     LEAST_FOR_A_RESULT,
+    MARKER_TOKENS,
     MOST_FOR_A_REPLY,
     MOST_FOR_A_RESULT,
     Budget,
@@ -148,3 +149,11 @@ class TestMeasure:
         chat.elide(note)
         whole = sum(WORDS.item(chat[number]) for number in (turn, result, note))
         assert omitted_tokens(chat.context, WORDS) == whole
+
+
+@pytest.mark.parametrize(
+    ("window", "elided"), [(None, ()), (2100, ()), (2099, (2,)), (1900, (2,)), (1899, (2, 3))]
+)
+def test_items_are_elided_only_until_there_is_room(window, elided):
+    full = budget(window, DOUBLE)._replace(rows={2: 100 + MARKER_TOKENS, 3: 100, 4: 100})
+    assert full.enough_to_free([2, 3, 4], room=100) == elided

@@ -9,6 +9,7 @@ from kamchatka_tui.context.phrases import (
     listed,
     numbers,
     one_line,
+    places,
     seeking,
     sentence,
 )
@@ -106,3 +107,9 @@ def test_a_line_is_made_from_four_times_its_length_of_text(length):
 @pytest.mark.parametrize(("length", "line"), [(9_999, "a…"), (10_000, "…")])
 def test_a_very_long_text_is_not_searched_for_its_first_word(length, line):
     assert one_line("a".rjust(length), most=10) == line
+
+
+def test_lines_are_named_by_their_item_in_runs():
+    lines = {2: {43, 41, 42, 50}, 9: {7, 8}}
+    assert places(lines) == "#2:41-43 #2:50 #9:7-8"
+    assert places(lines, most=1) == "#2:41-43 and 3 more"

@@ -4,13 +4,12 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from kamchatka_tui.context.budget import Budget
+from kamchatka_tui.context.budget import MARKER_TOKENS, Budget
 from kamchatka_tui.context.context import Context
 from kamchatka_tui.context.items import Actor, Item, Kind, Origin, State
 from kamchatka_tui.context.rules import compactor_may_elide, compactor_may_fold
 from kamchatka_tui.context.staleness import staleness
 
-MARKER_TOKENS = 30
 """About what stands in an elided item's place."""
 _WORTH_ELIDING = 4 * MARKER_TOKENS
 _STEPS_SPARED = 2

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from kamchatka_tui.agent.compaction.plan import MARKER_TOKENS
 from kamchatka_tui.agent.oversize import head_of
 from kamchatka_tui.agent.probes import Probe, run_probe
 from kamchatka_tui.agent.thread import Thread
@@ -77,17 +76,10 @@ def _probe(thread: Thread, ids: Sequence[int], tokens: int, by: Actor) -> Probe:
     )
     probe = Probe(context=context, purpose="summary", by=by, question=question, cached=True)
     budget = probe.budget(meter)
-    excess = (budget.total + tokens - budget.window) / budget.scale if budget.window else 0
     # If even this does not fit, the largest items are left unread: results before all else.
     candidates = (n for n in budget.rows if n in context and context[n].kind is not Kind.SYSTEM)
     largest = sorted(candidates, key=lambda n: (context[n].kind is Kind.RESULT, budget.rows[n]))
-    elide = []
-    for number in reversed(largest):
-        if excess <= 0:
-            break
-        elide.append(number)
-        excess -= budget.rows[number] - MARKER_TOKENS
-    return replace(probe, elide=tuple(elide))
+    return replace(probe, elide=budget.enough_to_free(reversed(largest), tokens))
 
 
 def _pointer(context: Context, item: Item) -> str:

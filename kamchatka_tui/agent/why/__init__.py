@@ -1,1 +1,1 @@
-"""`/why`: finding, by experiment, the items without which the model stops saying something."""
+"""`/why`: finding, by experiment, the lines without which the model stops saying something."""

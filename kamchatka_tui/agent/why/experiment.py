@@ -1,140 +1,123 @@
-"""One `/why`: the context that a turn was made from, its probes, and what they showed."""
+"""One `/why`: its requests to the model, and what they showed."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
-from kamchatka_tui.agent.probes import Probe, answer_text, context_before, run_probe
+from kamchatka_tui.agent.probes import Probe, answer_text, run_probe
 from kamchatka_tui.agent.signals import Progress
 from kamchatka_tui.agent.thread import Thread
-from kamchatka_tui.agent.why.search import Finding, Search, Tally, Without, most_runs
-from kamchatka_tui.context.content import Content, calls_of, readable, whole_text, words_of
-from kamchatka_tui.context.items import Actor, Kind
-from kamchatka_tui.context.phrases import counted, numbers, one_line
-from kamchatka_tui.errors import UsageError
+from kamchatka_tui.agent.why.plan import Plan
+from kamchatka_tui.agent.why.quote import Quote
+from kamchatka_tui.agent.why.search import Finding, Search, Without
+from kamchatka_tui.context.items import Item
+from kamchatka_tui.context.lines import item_lines
+from kamchatka_tui.context.phrases import numbers, places
 
 
 class Trial(NamedTuple):
-    """One probe and its answer."""
+    """One request: how its context differed from the turn's, and how the model answered."""
 
-    without: Without
+    label: str
     said: bool
     answer: str
 
-    @property
-    def label(self) -> str:
-        """Which context it ran on."""
-        return f"without {numbers(self.without, most=3)}" if self.without else "control"
-
 
 class Experiment:
-    """Looks for the items that made the model say a phrase in one turn."""
+    """Looks for the items that made the model say something, and then for the lines in them.
 
-    def __init__(self, thread: Thread, number: int, phrase: str) -> None:
-        session = thread.session
-        turn = session.context[number]
-        if turn.kind is not Kind.ASSISTANT:
-            raise UsageError(f"#{number} is not one of the model's turns. Give an answer's number.")
-        if not says(turn.entry.content, phrase):
-            raise UsageError(
-                f"#{number} does not say {one_line(phrase)!r}. Quote a few of its words."
-            )
-        self._thread = thread
-        self._context = context = context_before(session, turn)
-        self.turn = number
-        self.phrase = phrase
+    If either search is stopped, the runs made so far are kept.
+    """
+
+    def __init__(self, thread: Thread, plan: Plan, quote: Quote) -> None:
+        self.thread = thread
+        self.plan = plan
+        self.claim = plan.claim
         self.runs: list[Trial] = []
-        control = self._probe(frozenset()).budget(session.meter)
-        # Later items come first, so that eliding a few leaves the most of the cached prefix.
-        candidates = [
-            item
-            for item in reversed(context)
-            if item.id in control.rows
-            and item.state.is_sent_whole
-            and item.kind is not Kind.SYSTEM
-            and item.id != context.last_user_message
-        ]
-        holds = {i.id: _squeezed(phrase) in _squeezed(whole_text(i.content)) for i in candidates}
-        self._candidates = sorted(holds, key=lambda candidate: not holds[candidate])
-        self._search = Search(self._ask, self._candidates, suspects=sum(holds.values()))
-        self.most_requests = most_runs(len(candidates))
-        self.most_tokens = self.most_requests * (control.total + session.meter.counter.item(turn))
+        self.of_items = plan.items.search(self._says_without_items)
+        self.of_lines: dict[int, Search] = {}
+        """The search of each cause's lines, once it has begun."""
+        self._quote = quote
 
     @property
-    def cause(self) -> tuple[int, ...]:
-        """The items that were found, if any."""
-        return tuple(sorted(self._search.cause))
+    def causes(self) -> list[Item]:
+        """The items that were found, as the model then saw them."""
+        return [self.plan.context[number] for number in sorted(self.of_items.cause)]
 
-    async def run(self) -> None:
-        """Search. If this is stopped, the runs made so far are kept."""
+    @property
+    def guilty_lines(self) -> dict[int, Without]:
+        """The lines that are settled on, by their item."""
+        found = {item.id: frozenset({1}) for item in self.causes if _is_one_line(item)}
+        found |= {n: one.cause for n, one in self.of_lines.items() if one.verdict is Finding.FOUND}
+        return dict(sorted(found.items()))
+
+    async def find_items(self) -> None:
+        with self._showing_progress():
+            await self.of_items.run(self._quote.most.requests)
+
+    async def find_lines(self) -> None:
+        """Narrow each cause in turn, with the others elided, since each of them is enough."""
+        with self._showing_progress():
+            for item in self.causes:
+                order = self.plan.order_of_lines(item)
+                if order.candidates and not _is_one_line(item):
+                    search = order.search(partial(self._says_without_lines, item.id))
+                    self.of_lines[item.id] = search
+                    control = self.of_items.tallies[self.of_items.cause - {item.id}]
+                    await search.run(self._quote.most.requests - len(self.runs), control)
+
+    async def answer_now(self) -> Trial:
+        """The turn once more, with the causes as they have been revised since."""
+        now, then = self.thread.session.context, self.plan.context
+        revised = [
+            replace(now[item.id], status=item.status.model_copy(update={"version": version}))
+            for item in self.causes
+            if (version := now[item.id].version) != item.version
+        ]
+        probe = replace(self.plan.control, context=then.supposing(revised))
+        return await self._run(probe, f"with {numbers(item.id for item in revised)} revised")
+
+    async def _says_without_items(self, items: Without) -> bool:
+        label = f"without {numbers(items, most=3)}" if items else "control"
+        return await self._says(self._probe(items, {}), label)
+
+    async def _says_without_lines(self, number: int, lines: Without) -> bool:
+        probe = self._probe(self.of_items.cause - {number}, {number: lines})
+        return await self._says(probe, f"without {places({number: lines}, most=3)}")
+
+    def _probe(self, items: Without, lines: Mapping[int, Without]) -> Probe:
+        control = self.plan.control
+        return replace(control, elide=tuple(sorted(items.union(control.elide))), cut=lines)
+
+    async def _says(self, probe: Probe, label: str) -> bool:
+        trial = await self._run(probe, label)
+        self._tell_progress()
+        return trial.said
+
+    async def _run(self, probe: Probe, label: str) -> Trial:
+        content = (await run_probe(self.thread, probe)).content
+        self.runs.append(Trial(label, self.claim.is_made_in(content), answer_text(content)))
+        return self.runs[-1]
+
+    @contextmanager
+    def _showing_progress(self) -> Iterator[None]:
         self._tell_progress()
         try:
-            await self._search.run()
+            yield
         finally:
             self._tell_progress(running=False)
 
-    def finding(self) -> str:
-        """What the runs showed, with their counts."""
-        search, quoted = self._search, f'"{one_line(self.phrase, 60)}"'
-        control = _share(search.tallies[frozenset()])
-        match search.verdict:
-            case Finding.FOUND:
-                named, without = numbers(self.cause), search.tallies[search.cause]
-                each = " Each of them seems to be enough alone." if self.cause[1:] else ""
-                return (
-                    f"{quoted} was said in {control} runs with {named}, in {_share(without)} "
-                    f"without.{each} That is evidence, not proof."
-                )
-            case Finding.NONE:
-                without = search.tallies[frozenset(self._candidates)]
-                return (
-                    f"No item: the model says this without any of them. {quoted} was said in "
-                    f"{control} runs as it was, in {_share(without)} with every item elided."
-                )
-            case Finding.UNRELIABLE:
-                return (
-                    f"{quoted} was said in only {control} runs on the unchanged context. It does "
-                    "not come back reliably, so leaving items out would show nothing. "
-                    "A shorter phrase may do better."
-                )
-            case Finding.UNFINISHED:
-                so_far = f"{quoted} was said in {control} runs on the unchanged context"
-                if best := search.best_so_far():
-                    so_far += f", in {_share(search.tallies[best])} without {numbers(best)}"
-                return (
-                    f"The search ended after {counted(len(self.runs), 'run')}, unsettled. {so_far}."
-                )
-
-    def last_line(self) -> str:
-        """The verdict, for a program to read."""
-        named = " ".join(f"#{number}" for number in self.cause)
-        return f"cause: {named or ('none' if self._search.verdict is Finding.NONE else 'unclear')}"
-
-    def _probe(self, without: Without) -> Probe:
-        elide = tuple(sorted(without))
-        return Probe(context=self._context, purpose="why", by=Actor.USER, elide=elide)
-
-    async def _ask(self, without: Without) -> bool:
-        content = (await run_probe(self._thread, self._probe(without))).content
-        run = Trial(without, says(content, self.phrase), answer_text(content))
-        self.runs.append(run)
-        self._tell_progress()
-        return run.said
-
     def _tell_progress(self, *, running: bool = True) -> None:
-        doing = f"why #{self.turn}"
-        self._thread.emit(Progress(doing, len(self.runs), self.most_requests, running))
+        """The bar ends at the likely count, until that is passed."""
+        items, lines, most = self._quote
+        likely, done = items.requests + lines.requests * bool(self.of_lines), len(self.runs)
+        end = likely if done <= likely else most.requests
+        self.thread.emit(Progress(f"why #{self.claim.turn.id}", done, end, running))
 
 
-def says(content: Content, phrase: str) -> bool:
-    """Whether a phrase is in a turn's words or its calls, letter case and spacing aside."""
-    texts = [words_of(content)]
-    for call in calls_of(content):
-        texts += [readable(call), *map(str, (call.parsed() or {}).values())]
-    return any(_squeezed(phrase) in _squeezed(text) for text in texts)
-
-
-def _squeezed(text: str) -> str:
-    return "".join(text.split()).casefold()
-
-
-def _share(tally: Tally) -> str:
-    return f"{tally.said} of {tally.runs}"
+def _is_one_line(item: Item) -> bool:
+    """Whether all that an item holds is one line, so that there is nothing to narrow."""
+    is_only_words = all(block.type == "text" for block in item.content)
+    return is_only_words and len(item_lines(item)) == 1

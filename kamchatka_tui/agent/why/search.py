@@ -1,7 +1,8 @@
-"""The search itself, over a noisy oracle. It knows nothing of models or contexts.
+"""The search itself, over a noisy oracle. It knows nothing of models, items or lines.
 
-Halving trusts single runs, which is cheap. A wrong run always ends up at the edge of the range that
-halving finds, so that edge is put to a vote, and the halving is repeated on the corrected counts.
+Halving trusts single runs, which is cheap, and what it finds is then put to a vote. A wrong run
+always ends up at the edge of the range that halving finds, so if that vote fails, the edge is voted
+on, and the halving is repeated on the corrected counts.
 """
 
 import math
@@ -14,13 +15,15 @@ from kamchatka_tui.agent.together import all_together
 
 Without = frozenset[int]
 Oracle = Callable[[Without], Awaitable[bool]]
-"""Runs the model once without some items, and tells whether it said the phrase."""
+"""Runs the model once without some candidates, and tells whether it said the phrase."""
 
+CONTROL: Without = frozenset()
 CONCURRENCY = 3
 _EDGE_LEAD = 2
 _FINAL_LEAD = 3
-_HITS_NEEDED = (3, 5, 8)
-"""What the control must reach after no miss, one and two. A third miss ends the search."""
+_HITS_NEEDED = (3, 5, 8, 12)
+"""What the control must reach after no miss, one, two and three. One more ends the search."""
+_HOPELESS_LEAD = -2
 
 
 class Finding(StrEnum):
@@ -44,32 +47,46 @@ class Tally:
         """By how many runs saying is ahead of not saying."""
         return 2 * self.said - self.runs
 
+    def __str__(self) -> str:
+        return f"{self.said} of {self.runs}"
+
 
 class _OutOfRunsError(Exception):
     pass
 
 
 def most_runs(candidates: int) -> int:
-    """The most that a search of so many items may ask the model."""
+    """The most that a search of so many candidates needs, even if the model is noisy."""
     return 24 + 6 * math.ceil(math.log2(candidates + 1))
 
 
 class Search:
-    """Finds a minimal set of candidates to leave out. The first `suspects` are tried first."""
+    """Finds a minimal set of candidates to leave out.
 
-    def __init__(self, oracle: Oracle, candidates: Sequence[int], suspects: int) -> None:
+    Every trial leaves out the first so many. `first_counts` are tried, in order, before halving.
+    """
+
+    def __init__(
+        self, oracle: Oracle, candidates: Sequence[int], first_counts: Sequence[int] = ()
+    ) -> None:
         self._oracle = oracle
         self._candidates = candidates
-        self._suspects = suspects
-        self._left = most_runs(len(candidates))
+        self._first_counts = first_counts
+        self._left = 0
         self.tallies: dict[Without, Tally] = defaultdict(Tally)
         self.verdict = Finding.UNFINISHED
         self.cause: Without = frozenset()
 
-    async def run(self) -> None:
-        """Search until there is a verdict or no runs are left. Counts survive a cancellation."""
+    async def run(self, most: int, control: Tally | None = None) -> None:
+        """Search until there is a verdict or `most` runs are made. Counts survive a cancellation.
+
+        `control` is given if the phrase is already known to come back with nothing left out.
+        """
+        self._left = most
         try:
-            if not await self._is_reliable():
+            if control:
+                self.tallies[CONTROL] = control
+            elif not await self._is_reliable():
                 self.verdict = Finding.UNRELIABLE
                 return
             lead = _EDGE_LEAD
@@ -88,57 +105,61 @@ class Search:
         return min(stopping, key=len, default=None)
 
     async def _is_reliable(self) -> bool:
-        control = self.tallies[frozenset()]
+        control = self.tallies[CONTROL]
         while (misses := control.runs - control.said) < len(_HITS_NEEDED):
             if control.said >= _HITS_NEEDED[misses]:
                 return True
-            await self._sample(frozenset(), _HITS_NEEDED[misses] - control.said)
+            if control.lead < _HOPELESS_LEAD:
+                break
+            await self._sample(CONTROL, _HITS_NEEDED[misses] - control.said)
         return False
 
     async def _find(self, lead: int) -> Without | None:
         """A set that stops the phrase; an empty one if none does; None if the runs disagreed."""
         found: Without = frozenset()
         pool = self._candidates
-        while True:
-            edge = await self._edge(found, pool, lead)
-            if edge is None:
-                if found:
-                    return None
-                return found if await self._says(frozenset(pool), _FINAL_LEAD) else None
-            found, pool = found | {pool[edge - 1]}, pool[: edge - 1]
-            if not await self._says(found, lead) and not await self._says(found, _FINAL_LEAD):
-                return found
+        while pool:
+            count = await self._halve(found, pool)
+            edge, cause = found.union(pool[:count]), found | {pool[count - 1]}
+            # The more that a cause is made of, the likelier it is to be made of chance.
+            sure = _FINAL_LEAD + bool(found)
+            if self.tallies[edge].lead <= 0 and await self._stops(cause, lead, sure):
+                return cause
+            if not await self._stops(edge, lead, sure):
+                if count == len(pool):
+                    break
+            elif count == 1 or await self._says(edge - {pool[count - 1]}, lead):
+                # The edge is true, so something before it is enough too.
+                found, pool = cause, pool[: count - 1]
+        needs_none = not found and await self._says(frozenset(pool), _FINAL_LEAD)
+        return found if needs_none else None
 
-    async def _edge(self, found: Without, pool: Sequence[int], lead: int) -> int | None:
-        """How many of the pool, from its start, must go with `found` to stop the phrase."""
-
-        def without(count: int) -> Without:
-            return found.union(pool[:count])
-
-        while True:
-            low, high = 0, len(pool)
-            if 0 < self._suspects < high:
-                if await self._says(without(self._suspects), 1):
-                    low = self._suspects
+    async def _halve(self, found: Without, pool: Sequence[int]) -> int:
+        """How many of the pool, from its start, seem to have to go with `found`."""
+        low, high = 0, len(pool)
+        for count in self._first_counts:
+            if low < count <= high:
+                if await self._says(found.union(pool[:count]), 1):
+                    low = count
                 else:
-                    high = self._suspects
-            if high == len(pool) and await self._says(without(high), lead):
-                return None
-            while high - low > 1:
-                middle = (low + high) // 2
-                if await self._says(without(middle), 1):
-                    low = middle
-                else:
-                    high = middle
-            stops = not await self._says(without(high), lead)
-            if stops and (low == 0 or await self._says(without(low), lead)):
-                return high
+                    high = count
+        while high - low > 1:
+            middle = (low + high) // 2
+            if await self._says(found.union(pool[:middle]), 1):
+                low = middle
+            else:
+                high = middle
+        return high
 
     async def _pruned(self, cause: Without) -> Without:
         for number in sorted(cause):
             if len(cause) > 1 and not await self._says(cause - {number}, _FINAL_LEAD):
                 cause -= {number}
         return cause
+
+    async def _stops(self, without: Without, lead: int, sure: int) -> bool:
+        """Like `_says`, but it takes a lead of `sure` to conclude that the phrase has stopped."""
+        return not (await self._says(without, lead) or await self._says(without, sure))
 
     async def _says(self, without: Without, lead: int) -> bool:
         """Vote until one side is `lead` runs ahead, counting the runs already made."""
@@ -148,14 +169,16 @@ class Search:
         return tally.lead > 0
 
     async def _sample(self, without: Without, wanted: int) -> None:
-        runs = min(wanted, CONCURRENCY, self._left)
-        if not runs:
+        """The first run on a context goes alone, so that the rest find it in the cache."""
+        tally = self.tallies[without]
+        runs = min(wanted, CONCURRENCY if tally.runs else 1, self._left)
+        if runs < 1:
             raise _OutOfRunsError
         self._left -= runs
 
         async def run_once() -> None:
             said = await self._oracle(without)
-            self.tallies[without].runs += 1
-            self.tallies[without].said += said
+            tally.runs += 1
+            tally.said += said
 
         await all_together([run_once() for _ in range(runs)])

@@ -64,7 +64,7 @@ class ItemPane(ChoosingPane[Row]):
 
         if item := self.item:
             self.services.run_in_background(
-                lambda: revise(self.services, item, part, externally=externally)
+                lambda: revise(self.services, self.services.env, item, part, externally=externally)
             )
 
     def action_revise_externally(self) -> None:

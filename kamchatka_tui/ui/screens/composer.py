@@ -1,14 +1,17 @@
 """Rewriting an item, or a summary's draft."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import count
 from typing import ClassVar
 
 from rich.text import Text
 from textual.binding import Binding, BindingType
 from textual.widget import Widget
 from textual.widgets import TextArea
+from textual.widgets.text_area import Selection
 
+from kamchatka_tui.commands.env import CommandEnv
 from kamchatka_tui.commands.frontend import DraftSizes, Passage
 from kamchatka_tui.commands.user_edit import make_edit
 from kamchatka_tui.context.edits import Part, Revise
@@ -34,8 +37,20 @@ _CONTROLS = dict.fromkeys(
 )
 
 
-async def revise(services: UiServices, item: Item, part: Part, *, externally: bool) -> None:
-    """Let the user rewrite an item. If saving fails, the editor comes back with their text."""
+async def revise(
+    services: UiServices,
+    env: CommandEnv,
+    item: Item,
+    part: Part = "text",
+    *,
+    externally: bool = False,
+    lines: Sequence[int] = (),
+    agreed: bool = False,
+) -> bool:
+    """Let the user rewrite an item, beginning at `lines`. True if they did.
+
+    If saving fails, the editor comes back with their text.
+    """
     if part == "reasoning" and item.kind is not Kind.ASSISTANT:
         raise UsageError(f"#{item.id} is not one of the model's turns, so it has no reasoning.")
     title = f"revise #{item.id}" if part == "text" else f"revise the reasoning of #{item.id}"
@@ -43,20 +58,22 @@ async def revise(services: UiServices, item: Item, part: Part, *, externally: bo
     if externally:
         text = await edit_externally(services.app, was)
     else:
-        text = await services.app.push_screen_wait(Composer(services, title, was))
+        text = await services.app.push_screen_wait(Composer(services, title, was, lines=lines))
     while text is not None and text != was:
         try:
-            if await make_edit(services.env, Revise(item.id, text, part, base), previewed=True):
+            edit = Revise(item.id, text, part, base)
+            if await make_edit(env, edit, previewed=True, agreed=agreed):
                 services.marks.mark(services.marks.marked - {item.id})
-                return
+                return True
         except ConflictError as conflict:
             was = theirs = conflict.theirs
-            base = services.session.context[item.id].version
+            base = env.session.context[item.id].version
         except KamchatkaError as error:
             services.toast(str(error), failed=True)
         text = await services.app.push_screen_wait(
             Composer(services, title, text, was=was, theirs=theirs)
         )
+    return False
 
 
 class _Editor(TextArea):
@@ -68,7 +85,8 @@ class _Editor(TextArea):
 class Composer(Dialog[str]):
     """An editor with the change in tokens. `theirs` is a text that was saved meanwhile.
 
-    `sizes` are given when the text replaces something other than the draft.
+    `sizes` are given when the text replaces something other than the draft. Of `lines`, which
+    count from 1, the first run is selected.
     """
 
     AUTO_FOCUS = "TextArea"
@@ -86,6 +104,7 @@ class Composer(Dialog[str]):
         was: str | None = None,
         theirs: str | None = None,
         sizes: DraftSizes | None = None,
+        lines: Sequence[int] = (),
     ) -> None:
         super().__init__(services, title, small=theirs is None)
         self._heading = title
@@ -93,6 +112,7 @@ class Composer(Dialog[str]):
         self._was = draft if was is None else was
         self._theirs = theirs
         self._sizes = sizes
+        self._lines = lines
         self._editor = _Editor(draft, soft_wrap=True, highlight_cursor_line=False)
         self._editor.cursor_blink = False
         self._at_first = self._editor.text
@@ -119,7 +139,9 @@ class Composer(Dialog[str]):
 
     def on_mount(self) -> None:
         """Begin at the end of a short text."""
-        if self._editor.document.line_count == 1:
+        if self._lines and self._editor.document.line_count > 1:
+            self._select_lines()
+        elif self._editor.document.line_count == 1:
             self._editor.move_cursor(self._editor.document.end)
         if max(map(len, self._editor.document.lines)) > _LONGEST_QUICK_LINE:
             key = self.services.keymap.first("item.revise_externally")
@@ -145,9 +167,15 @@ class Composer(Dialog[str]):
         unchanged = text == self._was or (text == self._at_first and self._draft == self._was)
         return unchanged or self._warning.was_given(key, text)
 
+    def _select_lines(self) -> None:
+        editor, first = self._editor, self._lines[0]
+        last = next(number for number in count(first) if number + 1 not in self._lines)
+        editor.selection = Selection((first - 1, 0), (last - 1, len(editor.document[last - 1])))
+        self.call_after_refresh(editor.scroll_cursor_visible, center=True)
+
     async def _count(self) -> None:
-        count, text = self.services.session.meter.counter.text, self._editor.text
-        before, after = await asyncio.to_thread(lambda: (count(self._was), count(text)))
+        size, text = self.services.session.meter.counter.text, self._editor.text
+        before, after = await asyncio.to_thread(lambda: (size(self._was), size(text)))
         if self._sizes:
             before, after = self._sizes.replaced, after + self._sizes.marks
         set_titles(

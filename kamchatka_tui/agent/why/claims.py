@@ -1,0 +1,74 @@
+"""What a search is to explain, and how to tell that the model has done it again."""
+
+from typing import NamedTuple
+
+from kamchatka_tui.context.content import Content, calls_of, readable, words_of
+from kamchatka_tui.context.items import Item, Kind
+from kamchatka_tui.context.phrases import one_line
+from kamchatka_tui.errors import UsageError
+from kamchatka_tui.views.items import call_subject
+
+# A model seldom writes a long command twice to the letter.
+_SHARE_OF_A_CALL = 0.8
+
+
+class Claim(NamedTuple):
+    """A phrase in one of the model's turns, or with `tool`, the subject of a call in it."""
+
+    turn: Item
+    phrase: str
+    tool: str = ""
+
+    @classmethod
+    def of_phrase(cls, turn: Item, phrase: str) -> "Claim":
+        """Words that the turn said when it was made, whatever it has been revised to since."""
+        claim = cls(require_turn(turn), phrase)
+        if not claim.is_made_in(turn.entry.content):
+            raise UsageError(
+                f"#{turn.id} does not say {one_line(phrase)!r}. Quote a few of its words."
+            )
+        return claim
+
+    @classmethod
+    def of_call(cls, turn: Item, index: int) -> "Claim":
+        call = calls_of(turn.entry.content)[index]
+        return cls(turn, call_subject(call) or call.name, call.name)
+
+    @property
+    def quoted(self) -> str:
+        return f'"{one_line(self.phrase, 60)}"'
+
+    @property
+    def verb(self) -> str:
+        """What is counted of each run."""
+        return "called" if self.tool else "said"
+
+    def is_made_in(self, content: Content) -> bool:
+        """Whether a reply makes the call again, or has the phrase in its words or its calls."""
+        calls = calls_of(content)
+        if self.tool:
+            alike = (call for call in calls if call.name == self.tool)
+            return any(self._is_mostly_in(call_subject(call) or call.name) for call in alike)
+        texts = [words_of(content)]
+        for call in calls:
+            texts += [readable(call), *map(str, (call.parsed() or {}).values())]
+        return any(map(self.is_quoted_in, texts))
+
+    def is_quoted_in(self, text: str) -> bool:
+        """Whether a text holds the phrase, letter case and spacing aside."""
+        return _squeezed(self.phrase) in _squeezed(text)
+
+    def _is_mostly_in(self, subject: str) -> bool:
+        words = set(self.phrase.split())
+        return len(words.intersection(subject.split())) >= len(words) * _SHARE_OF_A_CALL
+
+
+def require_turn(item: Item) -> Item:
+    """The item, if it is one of the model's turns."""
+    if item.kind is not Kind.ASSISTANT:
+        raise UsageError(f"#{item.id} is not one of the model's turns. Give an answer's number.")
+    return item
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split()).casefold()

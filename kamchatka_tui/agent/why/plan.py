@@ -1,0 +1,111 @@
+"""What a search runs on, and in what order it leaves things out. Making a plan costs no request."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from kamchatka_tui.agent.probes import Probe
+from kamchatka_tui.agent.why.claims import Claim
+from kamchatka_tui.agent.why.search import Oracle, Search
+from kamchatka_tui.agent.why.suspects import Suspect, rank
+from kamchatka_tui.context.budget import Budget
+from kamchatka_tui.context.context import Context
+from kamchatka_tui.context.items import Actor, Item, Kind
+from kamchatka_tui.context.lines import item_lines
+from kamchatka_tui.context.terms import searchable
+from kamchatka_tui.session.meter import Meter
+
+
+class Order(NamedTuple):
+    """Items or lines as they are left out: the suspects, and then the rest from the end.
+
+    A provider's cache serves a request up to its first change, so late changes cost least.
+    """
+
+    suspects: Sequence[Suspect]
+    candidates: Sequence[int]
+    first_counts: tuple[int, ...]
+
+    def search(self, oracle: Oracle) -> Search:
+        return Search(oracle, self.candidates, self.first_counts)
+
+
+class Plan(NamedTuple):
+    """`control` is the request that made the claim, less what it takes to fit the window."""
+
+    claim: Claim
+    control: Probe
+    budget: Budget
+    items: Order
+
+    @property
+    def context(self) -> Context:
+        return self.control.context
+
+    def order_of_lines(self, item: Item) -> Order:
+        """One trial goes to the suspects. A second would cost too much whenever they are wrong."""
+        lines = reversed([*enumerate(item_lines(item), 1)])
+        texts = {number: line for number, line in lines if line.strip()}
+        suspects = rank(texts, self.claim, _question(self.context))
+        holders = sum(suspect.holds_phrase for suspect in suspects)
+        return Order(suspects, _led_by(suspects, texts), (holders or len(suspects),))
+
+
+def make_plan(claim: Claim, context: Context, meter: Meter, among: Collection[int] = ()) -> Plan:
+    """A search of every item that was sent, or only of some.
+
+    Without its question the model has nothing to answer, so that is a candidate only for a call,
+    which the user may have asked for. Unless it names the call, it is tried last.
+    """
+    control = Probe(context=context, purpose="why", by=Actor.USER)
+    budget, question = control.budget(meter), context.last_user_message
+    texts = {
+        item.id: searchable(item.content)
+        for item in reversed(context)
+        if item.id in budget.rows
+        and item.state.is_sent_whole
+        and item.kind is not Kind.SYSTEM
+        and (not among or item.id in among)
+    }
+    last = [] if question is None or question not in texts else [question]
+    if last and claim.tool and claim.is_quoted_in(texts[last[0]]):
+        last = []
+    elif last:
+        del texts[last[0]]
+    suspects = rank(texts, claim, _question(context))
+    spared = {question, *(suspect.number for suspect in suspects)}
+    if too_much := _beyond_the_window(context, budget, spared, texts):
+        control = replace(control, elide=too_much)
+        budget = control.budget(meter)
+    others = _led_by(suspects, [number for number in texts if number not in too_much])
+    candidates = others + last if claim.tool else others
+    first_counts = (min(len(suspects), 1), len(suspects), len(others), len(candidates))
+    return Plan(claim, control, budget, Order(suspects, candidates, first_counts))
+
+
+def unfolded(context: Context, summary: Item) -> Context:
+    """The context with a summary's sources in its place, as they were when it was written."""
+    fold = context.history.edits[summary.added_seq]
+    return context.supposing(
+        replace(context[number], status=fold.before[number])
+        for number in (summary.id, *(summary.entry.sources or ()))
+    )
+
+
+def _question(context: Context) -> str:
+    return context[context.last_user_message].text if context.last_user_message else ""
+
+
+def _led_by(suspects: Sequence[Suspect], numbers: Collection[int]) -> list[int]:
+    return [*dict.fromkeys([*(suspect.number for suspect in suspects), *numbers])]
+
+
+def _beyond_the_window(
+    context: Context, budget: Budget, spared: Collection[int | None], candidates: Collection[int]
+) -> tuple[int, ...]:
+    """The items to elide in every run, when the context is more than this model takes."""
+    if budget.window is None or budget.total < budget.window:
+        return ()
+    large = sorted(budget.rows, key=lambda n: (n in candidates, -budget.rows[n]))
+    others = (n for n in large if n not in spared and context[n].kind is not Kind.SYSTEM)
+    return budget.enough_to_free(others, budget.reply_room)

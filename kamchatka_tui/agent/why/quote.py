@@ -1,0 +1,94 @@
+"""What a search is likely to cost, and the most that it can."""
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+from kamchatka_tui.agent.why.plan import Order, Plan
+from kamchatka_tui.agent.why.search import CONTROL, Tally, Without, most_runs
+from kamchatka_tui.context.events import Usage
+from kamchatka_tui.context.lines import item_lines
+
+Price = Callable[[Usage], float | None]
+
+
+class Cost(NamedTuple):
+    """Some requests, their tokens in and out, and their price in US dollars if that is known."""
+
+    requests: int
+    tokens: int
+    dollars: float | None
+
+    @classmethod
+    def of(cls, requests: Sequence[Usage], price: Price) -> "Cost":
+        prices = [*filter(None, map(price, requests))]
+        tokens = sum(usage.input + usage.output for usage in requests)
+        return cls(len(requests), tokens, sum(prices) if prices else None)
+
+
+class Quote(NamedTuple):
+    """The likely cost of finding the item, and then of its lines. `most` covers both."""
+
+    items: Cost
+    lines: Cost
+    most: Cost
+
+
+async def quote(plan: Plan, reply_tokens: int, price: Price) -> Quote:
+    """Rehearse the search on a model that never wavers, with the likeliest item as the cause."""
+    budget, most = plan.budget, most_requests(plan)
+    sizes = {number: round(tokens * budget.scale) for number, tokens in budget.rows.items()}
+    starts = dict(zip(sizes, accumulate(sizes.values(), initial=budget.tools), strict=False))
+
+    def usage(size: int, cached: int) -> Usage:
+        cached = min(cached, size)
+        return Usage(input=size, output=reply_tokens, cached=cached, cache_written=size - cached)
+
+    trials = await _rehearsal(plan.items, most)
+    for_items = [
+        usage(
+            budget.total - sum(map(sizes.__getitem__, trial)), _cached(trial, trials[:at], starts)
+        )
+        for at, trial in enumerate(trials)
+    ]
+    for_lines = []
+    if plan.items.candidates and len(item_lines(item := plan.context[_likeliest(plan.items)])) > 1:
+        trials = await _rehearsal(plan.order_of_lines(item), most - len(trials), Tally())
+        for_lines = [
+            usage(budget.total, budget.total if trial in trials[:at] else starts[item.id])
+            for at, trial in enumerate(trials)
+        ]
+    at_worst = [usage(budget.total, 0)] * most
+    return Quote(*(Cost.of(requests, price) for requests in (for_items, for_lines, at_worst)))
+
+
+def most_requests(plan: Plan) -> int:
+    """The one limit on a search of the items and of their lines."""
+    candidates = plan.items.candidates
+    return most_runs(
+        max([len(candidates), *(len(item_lines(plan.context[n])) for n in candidates)])
+    )
+
+
+def _likeliest(order: Order) -> int:
+    """Shared words prove little, so without the phrase the cause is taken to be anywhere."""
+    if order.suspects and order.suspects[0].holds_phrase:
+        return order.suspects[0].number
+    return order.candidates[len(order.candidates) // 2]
+
+
+async def _rehearsal(order: Order, most: int, control: Tally | None = None) -> list[Without]:
+    trials = []
+
+    async def says(without: Without) -> bool:
+        trials.append(without)
+        return without == CONTROL or _likeliest(order) not in without
+
+    await order.search(says).run(most, control)
+    return trials
+
+
+def _cached(trial: Without, earlier: Sequence[Without], starts: Mapping[int, int]) -> int:
+    """The tokens before the first item in which a trial differs from the most alike so far."""
+    differences = (trial ^ other for other in earlier)
+    return max((min(map(starts.__getitem__, one), default=2**62) for one in differences), default=0)

@@ -1,0 +1,165 @@
+"""A search in words: what it will cost, and what it has found."""
+
+from collections.abc import Iterator
+
+from kamchatka_tui.agent.probes import answer_text
+from kamchatka_tui.agent.why.claims import Claim
+from kamchatka_tui.agent.why.experiment import Experiment, Trial
+from kamchatka_tui.agent.why.plan import Plan
+from kamchatka_tui.agent.why.quote import Cost, Quote
+from kamchatka_tui.agent.why.search import CONTROL, Finding
+from kamchatka_tui.agent.why.sources import sources_of
+from kamchatka_tui.context.context import Context
+from kamchatka_tui.context.items import Actor, Item, Kind, Origin
+from kamchatka_tui.context.lines import item_lines
+from kamchatka_tui.context.phrases import compact_number, counted, listed, numbers, one_line, places
+from kamchatka_tui.views.outline_rows import title_of
+
+_SUSPECTS_SHOWN = 3
+_SOURCES_SHOWN = 4
+
+
+def name_of(context: Context, item: Item, most: int = 50) -> str:
+    """An item's number, and what it is in a few words."""
+    lead, name, _ = title_of(context, item)
+    lead = "model" if item.kind is Kind.ASSISTANT else lead
+    return f"#{item.id} {one_line(f'{lead} {name}', most)}"
+
+
+def answer_of(turn: Item) -> str:
+    """A turn's words and calls as they were made."""
+    return answer_text(turn.entry.content)
+
+
+def title(claim: Claim) -> str:
+    return f"why #{claim.turn.id} {'wants' if claim.tool else 'says'} {claim.quoted}"
+
+
+def offer(plan: Plan, quote: Quote) -> str:
+    """The suspects, and the cost."""
+    suspects = plan.items.suspects
+    lines = [
+        f"{name_of(plan.context, plan.context[one.number], 36)} · {one.reason}"
+        for one in suspects[:_SUSPECTS_SHOWN]
+    ]
+    if rest := [one.number for one in suspects[_SUSPECTS_SHOWN:] if one.holds_phrase]:
+        lines.append(f"{numbers(rest, most=4)} too")
+    lines = ["Suspects:", *lines] if lines else ["No item shares a word with it."]
+    lines.append(f"Likely {_cost(quote.items)}; at most {_cost(quote.most)}.")
+    if quote.lines.requests:
+        lines.append(f"Finding the lines adds about {_cost(quote.lines)}.")
+    if too_much := plan.control.elide:
+        lines.append(f"To fit the window, every run elides {numbers(too_much, most=3)}.")
+    return "\n".join(lines)
+
+
+def finding(experiment: Experiment) -> str:
+    """What the runs on whole items showed, with their counts."""
+    search, claim = experiment.of_items, experiment.claim
+    done = "The call was made" if claim.tool else f"{claim.quoted} was said"
+    control = f"{search.tallies[CONTROL]} runs"
+    match search.verdict:
+        case Finding.FOUND:
+            each = " Each of them seems to be enough alone." if len(search.cause) > 1 else ""
+            return (
+                f"{_who_asked(experiment)}{done} in {control} with {numbers(search.cause)}, in "
+                f"{search.tallies[search.cause]} without.{each} That is evidence, not proof."
+            )
+        case Finding.NONE:
+            without = search.tallies[frozenset(experiment.plan.items.candidates)]
+            return (
+                f"No item: the model {'wants' if claim.tool else 'says'} this without any of them. "
+                f"{done} in {control} as it was, in {without} with every item elided."
+            )
+        case Finding.UNRELIABLE:
+            advice = "" if claim.tool else " A shorter phrase may do better."
+            return (
+                f"{done} in only {control} on the unchanged context. It does not come back "
+                f"reliably, so leaving items out would show nothing.{advice}"
+            )
+        case Finding.UNFINISHED:
+            so_far = f"{done} in {control} on the unchanged context"
+            if best := search.best_so_far():
+                so_far += f", in {search.tallies[best]} without {numbers(best)}"
+            runs = counted(len(experiment.runs), "run")
+            return f"The search ended after {runs}, unsettled. {so_far}."
+
+
+def finding_in(experiment: Experiment, item: Item) -> str:
+    """What the runs on one cause's lines showed. Nothing, if there were none to make."""
+    if (search := experiment.of_lines.get(item.id)) is None:
+        return ""
+    verb = experiment.claim.verb.capitalize()
+    match search.verdict:
+        case Finding.FOUND:
+            these = "this line" if len(search.cause) == 1 else "these lines"
+            control, without = search.tallies[CONTROL], search.tallies[search.cause]
+            return f"{verb} in {control} runs with {these}, in {without} without."
+        case Finding.NONE:
+            return "No line of its text is the cause. Its calls, its picture or its label may be."
+        case _ if best := search.best_so_far():
+            return f"The lines are not settled. So far they are among {places({item.id: best}, 3)}."
+        case _:
+            return "The lines are not settled."
+
+
+def where_to_mend(experiment: Experiment, item: Item) -> str:
+    """How to be rid of a cause in later sessions too, if it would come back in them."""
+    if item.status.carried:
+        return "Later sessions get this note too. Revising it here mends it for them."
+    guilty = experiment.guilty_lines.get(item.id, ())
+    sources = sources_of(experiment.thread.project, experiment.plan.context, item, guilty)
+    named = listed([*map(str, sources)], _SOURCES_SHOWN)
+    return f"To mend it for good, change {named}." if sources else ""
+
+
+def with_runs(experiment: Experiment) -> str:
+    """The finding, and each run's answer."""
+    runs = enumerate(experiment.runs, start=1)
+    answers = (f"run {place} · {outcome(experiment, run)}\n{run.answer}" for place, run in runs)
+    return "\n\n".join(part.rstrip("\n") for part in (finding(experiment), *answers))
+
+
+def outcome(experiment: Experiment, run: Trial) -> str:
+    return f"{run.label} · {'' if run.said else 'not '}{experiment.claim.verb}"
+
+
+def lines_in_place(experiment: Experiment) -> Iterator[str]:
+    """Each cause's guilty lines, with their counts and their file."""
+    for item in experiment.causes:
+        lines, guilty = item_lines(item), sorted(experiment.guilty_lines.get(item.id, ()))
+        quoted = (f"{number:>5}  {one_line(lines[number - 1], 300)}" for number in guilty)
+        parts = (*quoted, finding_in(experiment, item), where_to_mend(experiment, item))
+        yield "\n".join(["", name_of(experiment.plan.context, item), *filter(None, parts)])
+
+
+def for_a_program(experiment: Experiment) -> list[str]:
+    """The last lines of a script's output."""
+    named = " ".join(f"#{item.id}" for item in experiment.causes)
+    cause = named or ("none" if experiment.of_items.verdict is Finding.NONE else "unclear")
+    lines = places(experiment.guilty_lines)
+    return [*([f"lines: {lines}"] if lines else []), f"cause: {cause}"]
+
+
+def _who_asked(experiment: Experiment) -> str:
+    """For a call, whether it comes from the user's own words."""
+    if not experiment.claim.tool:
+        return ""
+    own = [item for item in experiment.causes if _is_the_users(item)]
+    others = (item for item in experiment.causes if item not in own)
+    names = " and ".join(name_of(experiment.plan.context, item) for item in others)
+    if not own:
+        return f"It comes from {names}. Your own words do not lead to it. "
+    also = f", and from {names}" if names else ""
+    return f"It comes from your own words, in {numbers(item.id for item in own)}{also}. "
+
+
+def _is_the_users(item: Item) -> bool:
+    """A file that they attached, or a command's output, is not their writing."""
+    is_writing = item.kind is Kind.USER or item.origin is Origin.NOTE
+    return is_writing and item.versions[item.version - 1].by is Actor.USER
+
+
+def _cost(cost: Cost) -> str:
+    price = "" if cost.dollars is None else f", ${max(cost.dollars, 0.01):,.2f}"
+    return f"{counted(cost.requests, 'request')} ({compact_number(cost.tokens)} tokens{price})"
