@@ -1,7 +1,7 @@
 """Work that the user and the deadline can stop."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Awaitable
 from typing import Any, TypeVar
 
 from kamchatka_tui.agent.limits import Limits
@@ -19,7 +19,7 @@ class StoppableTasks:
     def __bool__(self) -> bool:
         return bool(self._tasks)
 
-    async def run(self, work: Coroutine[Any, Any, _Value], limits: Limits) -> _Value:
+    async def run(self, work: Awaitable[_Value], limits: Limits) -> _Value:
         """The work's result. A stop and the deadline each raise `RunStopped`."""
         task = asyncio.ensure_future(work)
         self._tasks.add(task)
