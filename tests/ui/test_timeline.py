@@ -7,6 +7,7 @@ from textual.color import Color
 
 from kamchatka_tui.context.content import ToolSpec
 from kamchatka_tui.context.events import ToolsChanged
+from kamchatka_tui.context.phrases import compact_number
 from kamchatka_tui.errors import UsageError
 from kamchatka_tui.ui.colours import palette_for
 from kamchatka_tui.ui.screens.timeline.bars import Inks
@@ -33,7 +34,8 @@ async def test_moving_shows_each_request_and_enter_the_context_then(app, project
         await ui.send("/timeline")
         await ui.sees("request 3 ·", "left −", "cache broke at #4: you elided #4")
         await ui.press("left", "enter")
-        await ui.sees("read-only", "sent request 2", "1 elided")
+        size = compact_number(ui.server.requests[1].tokens)
+        await ui.sees("read-only", "sent request 2", "1 elided", f"~{size} of")
         await ui.press("escape")
         await ui.sees("request 2 ·", "#4 read big.txt", "Tools never called")
         await ui.press("left_square_bracket")

@@ -13,7 +13,7 @@ from textual.widget import Widget
 from kamchatka_tui.context.budget import Budget
 from kamchatka_tui.context.content import whole_text
 from kamchatka_tui.context.context import Context
-from kamchatka_tui.context.events import Event
+from kamchatka_tui.context.events import Event, Replied, Requested
 from kamchatka_tui.context.items import Item, State
 from kamchatka_tui.context.phrases import numbers
 from kamchatka_tui.errors import UsageError
@@ -62,6 +62,8 @@ class Moment(NamedTuple):
         meter.counter, meter.target = session.meter.counter, session.meter.target
         for earlier in session.events[: event.seq]:
             meter.observe(earlier)
+        if isinstance(event, Requested) and (size := _size_of(event, session.events)):
+            meter.calibrate(then, size)
         budget = meter.budget(then)
         fates, since = Fates(now), defaultdict(list)
         fates.catch_up()
@@ -76,6 +78,13 @@ class Moment(NamedTuple):
         if later := range(then.next_id, now.next_id):
             since["added"] = [*later]
         return cls(Outline(then), budget, now, since)
+
+
+def _size_of(request: Requested, events: Sequence[Event]) -> int:
+    """The provider's count of a request, or else the estimate that was logged."""
+    ending = next((e for e in events[request.seq :] if isinstance(e, Requested | Replied)), None)
+    usage = ending.usage if isinstance(ending, Replied) else None
+    return (usage.input if usage else 0) or request.estimate
 
 
 def _move(was: State, now: State) -> str:

@@ -64,8 +64,9 @@ class CostList(LineView, can_focus=False):
         name = title_spans(context, cost.what, palette)
         if isinstance(cost.what, int):
             name.insert(0, (f"#{cost.what} ".rjust(len(f"#{len(context)} ")), palette.muted))
-        elif name[0][0] == "tool ":
-            del name[0]
+        else:
+            lead, bare, _ = words.name_of(context, cost.what)
+            name = [(bare, palette.text), (" server" * (lead == "server"), palette.muted)]
         if not (sent := words.is_still_sent(context, cost.what)):
             name = [(text, palette.muted) for text, _ in name]
         state = words.state_of(context, cost.what)
