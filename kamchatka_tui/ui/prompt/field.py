@@ -35,6 +35,12 @@ class Chips:
         self._texts[label] = text
         return label
 
+    def collapse_again(self, text: str) -> str:
+        """The text with its label in place of each text that has one."""
+        for label, known in self._texts.items():
+            text = text.replace(known, label)
+        return text
+
     def expand(self, text: str) -> str:
         """The text with each label replaced by what it stands for."""
         return _LABEL.sub(lambda label: self._texts.get(label[0], label[0]), text)
@@ -102,7 +108,10 @@ class Field(TextArea):
     def set_draft(self, draft: Draft) -> None:
         """Replace the text, as one step that can be undone, and put the cursor at its end."""
         self.history.checkpoint()
-        shown = self._collapsed(draft.text, OPEN_LINES, OPEN_CHARACTERS)
+        shown = self._chips.collapse_again(draft.text)
+        if _is_longer(shown, OPEN_LINES, OPEN_CHARACTERS):
+            shown = self._chips.collapse(draft.text)
+        shown = shown.replace("\r\n", "\n")
         self.replace(shown, (0, 0), self.document.end, maintain_selection_offset=False)
         self._pasted_before |= self._pasted
         self._pasted = Counter(mentions_in(self.full_text)) - Counter(draft.typed)
@@ -183,13 +192,9 @@ class Field(TextArea):
             )
             return
         self._pasted += Counter(mentions_in(text))
-        shown = self._collapsed(text, PASTE_LINES, PASTE_CHARACTERS)
+        is_long = _is_longer(text, PASTE_LINES, PASTE_CHARACTERS)
+        shown = self._chips.collapse(text) if is_long else text.replace("\r\n", "\n")
         self.replace(shown, *self.selection, maintain_selection_offset=False)
-
-    def _collapsed(self, text: str, lines: int, characters: int) -> str:
-        if len(text) > characters or text.count("\n") > lines:
-            return self._chips.collapse(text)
-        return text.replace("\r\n", "\n")
 
     def _location_at(self, index: int) -> Location:
         lines = self.text[:index].split("\n")
@@ -200,6 +205,10 @@ class Field(TextArea):
         line = self.document[row] if row < self.document.line_count else ""
         start, end = self._chips.around(line, column)
         return (row, start), (row, end)
+
+
+def _is_longer(text: str, lines: int, characters: int) -> bool:
+    return len(text) > characters or text.count("\n") > lines
 
 
 def _bytes_in(text: str) -> int:

@@ -220,3 +220,11 @@ async def test_the_editor_changes_the_draft_or_leaves_it(monkeypatch):
             await finish_work(pilot)
         assert prompt.text == "abaa"
         assert "no-such-editor was not found" in notices(pilot)
+
+
+async def test_a_paste_stays_collapsed_when_a_message_is_put_back_before_it():
+    async with typing() as (pilot, prompt, _):
+        await paste(pilot, "line\n" * 30)
+        prompt.set_draft(Draft(text="Waiting.").then(prompt.draft))
+        assert prompt.text.endswith("[paste 1 · 30 lines]")
+        assert prompt.full_text == "Waiting.\n" + "line\n" * 30
