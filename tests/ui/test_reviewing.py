@@ -114,18 +114,19 @@ async def test_a_hunk_of_the_diff_leads_to_its_turns_reasoning(app):
 
 async def test_the_net_diff_leads_to_a_hunks_turn_and_puts_a_file_back(app, project):
     (project / "a.py").write_text("x = 1\n")
-    change = call("shell", command="echo x = 2 > a.py; echo b > b")
+    change = call("shell", command="echo x = 2 > a.py; echo b > b; printf '\\0' > A.pyc")
     async with app(mode="auto") as ui:
         await ui.say("Go.", Turn(reasoning="Two is better.", calls=[change]), "Done.")
         await ui.send("/diff")
-        await ui.sees("2 files +2 -1", "b +1 new", "1 - x = 1", "1 + x = 2")
+        await ui.sees("3 files +2 -1", "b +1 new", "1 - x = 1", "1 + x = 2")
         await ui.press("enter", "enter")
         await ui.sees("Two is better.")
         await ui.press("escape")
         await ui.sees("put the file back")
+        await until(lambda: ui.app.services.marks.current is None)
         await ui.press("r")
         await ui.answer()
-        await ui.sees("1 file +1")
+        await ui.sees("2 files +1")
         assert (project / "a.py").read_text() == "x = 1\n"
 
 

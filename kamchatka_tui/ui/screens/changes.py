@@ -42,7 +42,7 @@ class ChangesScreen(ScrollingDialog[str]):
         super().__init__(services, f"{review.title} · {totals_of(review.files)}")
         self._review = review
         self._document = ChoosingDocument()
-        self._places = [_Place(file) for file in review.files]
+        self._places = [_Place(file) for file in sorted(review.files, key=lambda f: not f.hunks)]
         self._first_hunks: dict[str, int] = {}
         for file in review.files:
             if file.hunks:
@@ -114,9 +114,12 @@ class ChangesScreen(ScrollingDialog[str]):
         if (turn := await self._review.turn_of(file.path, hunk)) is None:
             self.services.toast("No turn made this change. It was made by hand, or by a rewind.")
             return
+        before = self.services.marks.current
         self.services.marks.point_at(turn)
         if await browse_reasoning(self.services, turn):
             self.action_close()
+        else:
+            self.services.marks.point_at(before)
 
     def _draw(self, place: _Place, width: int, palette: Palette) -> Sequence[Strip]:
         file, hunk = place
