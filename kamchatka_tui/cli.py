@@ -142,6 +142,8 @@ def _interactive(arguments: Namespace, end_launch: Callable[[], None]) -> int:
         return _tour(end_launch, on_screen=True)
     if program.thread.session.log.path.exists() and not options.session:
         sys.stderr.write(f"To carry on: kamchatka-tui -r {program.thread.session.id}\n")
+    if program.handed_back:
+        sys.stderr.write(f"To resume what you handed back: {program.handed_back}\n")
     return app.return_code or 0
 
 

@@ -38,6 +38,11 @@ class ToolInfo(NamedTuple):
     sign: str = ""
     """What stands for its name in the chat, if anything does."""
 
+    @property
+    def names_a_file(self) -> bool:
+        """Whether a call is about one path."""
+        return self.subject in (("path",), ("file_path",))
+
 
 TOOLS = {
     "shell": ToolInfo("tools.shell:ShellTool", ("command",), sign="$"),
@@ -74,10 +79,18 @@ TOOLS = {
     ),
 }
 
+_OF_OTHER_AGENTS = {
+    **dict.fromkeys(("Bash", "bash", "exec_command", "shell_command"), ToolInfo(sign="$")),
+    **dict.fromkeys(("Edit", "Write"), ToolInfo(subject=("file_path",), only_writes=True)),
+    **dict.fromkeys(("Grep", "Glob", "grep", "find"), ToolInfo(shows="nothing")),
+    "Read": ToolInfo(subject=("file_path",), shows="nothing"),
+}
+"""How to show the calls in an imported session. None of these can run here."""
+
 
 def tool_info(name: str) -> ToolInfo:
-    """A built-in tool's row, or the defaults for any other name."""
-    return TOOLS.get(name) or ToolInfo()
+    """A tool's row, or the defaults for a name that is not known."""
+    return TOOLS.get(name) or _OF_OTHER_AGENTS.get(name) or ToolInfo()
 
 
 def server_of(name: str) -> str:

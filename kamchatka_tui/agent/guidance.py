@@ -142,11 +142,20 @@ def _item_called(thread: Thread, label: str) -> Item | None:
     return next((item for item in pinned if item.versions[0].by is Actor.PROGRAM), None)
 
 
+def _was_imported(thread: Thread, entry: Entry) -> bool:
+    """Whether another agent had put the same instructions into the session."""
+    theirs = (i for i in thread.session.context if i.entry.records is not None)
+    text = words_of(entry.content).strip()
+    return any(item.origin is Origin.FILE and text in item.text for item in theirs)
+
+
 def _follow(thread: Thread, entry: Entry, *, may_add: bool = True) -> None:
     """A text that the user has revised, hidden or taken back with an undo is left as they want."""
     session, entry = thread.session, thread.project.key_mask.entry(entry)
+    if session.following:  # It shows what another agent would send, and no more.
+        return
     if (item := _item_called(thread, entry.label)) is None:
-        if may_add:
+        if may_add and not _was_imported(thread, entry):
             session.add(entry, Actor.PROGRAM)
         return
     text = words_of(entry.content)

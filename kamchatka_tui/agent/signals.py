@@ -40,6 +40,10 @@ class SessionOpened:
     """Another main thread has taken the place of the last."""
 
 
+class SessionReread:
+    """A followed session has a new context and new events, and no fewer of them than before."""
+
+
 class ChildSignal(NamedTuple):
     """What the listeners of a subagent's thread have just heard. `call` started that subagent."""
 
@@ -56,6 +60,7 @@ Signal = (
     | Progress
     | StatusChanged
     | SessionOpened
+    | SessionReread
     | ChildSignal
 )
 Listener = Callable[[Signal], None]

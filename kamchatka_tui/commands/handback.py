@@ -19,5 +19,6 @@ async def handback(env: CommandEnv, _: str) -> None:
             )
         with env.thread.activity("writing the copy"):
             done = await asyncio.to_thread(hand_back, session.context.snapshot(), imported, root)
+    env.program.handed_back = done.command
     opening = f"Wrote a new session of {imported.agent}. The original is as it was."
     env.frontend.say("\n".join([opening, *done.lacks, "To resume it:", done.command]))

@@ -108,12 +108,10 @@ async def _open_another_agents(env: CommandEnv, path: Path) -> None:
         follower = await env.agent.until_stopped(_read(env, path))
         env.program.switch_to(follower.session, follower)
     name, items = follower.agent.name, counted(len(follower.session.context), "item")
-    followed = "It is followed until your first edit or message, and its log"
+    followed = " It is followed until you edit or send." if env.program.options.interactive else ""
     env.frontend.say(
-        f"Opened a session of {name}, with {items}. "
-        f"{followed if env.program.options.interactive else 'Its log'} is never changed. "
-        f"A message, /ask and /why send our request to your model, not the one that {name} makes. "
-        "/handback gives it back with your edits."
+        f"Opened a session of {name}, with {items}.{followed} /handback gives {name} an edited "
+        f"copy. Messages and /why send our request, not {name}'s."
     )
 
 
@@ -130,7 +128,10 @@ async def _read(env: CommandEnv, path: Path) -> "Follower":
     def read() -> "Follower":
         from kamchatka_tui.launch.following import Follower
 
-        return Follower(opener, path, progress)
+        follower = Follower(opener, path, env.project.key_mask.text, progress)
+        # Else the new thread would count the whole request, on the event loop.
+        follower.session.meter.recount(follower.session.context, env.project.counter)
+        return follower
 
     def discard(late: "asyncio.Future[Follower]") -> None:
         if not (late.cancelled() or late.exception()):

@@ -53,12 +53,13 @@ def hand_back(context: Context, imported: Imported, root: Path) -> HandedBack:
 def copy_of(context: Context, folder: Path) -> Copy:
     """What a new session must hold."""
     system = context[1]
+    prompt = system.text if system.state.is_sent_whole else ""
     return Copy(
         id=str(uuid.uuid4()),
         at=datetime.now(UTC),
         folder=folder,
         items=list(outgoing(context)),
-        system=None if is_intact(system) else system.text * system.state.is_sent_whole,
+        system=None if is_intact(system) else prompt,
         instructions_edited=any(map(_is_edited_instruction, context)),
     )
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,13 +17,11 @@ from kamchatka_tui.context.events import (
 from kamchatka_tui.context.items import CallRef
 from kamchatka_tui.errors import StoreError
 from kamchatka_tui.importers.other_agent import OtherAgent
-from kamchatka_tui.importers.records import Records
-from kamchatka_tui.importers.transcript import Draft, Transcript
+from kamchatka_tui.importers.records import Progress, Records, unwatched
+from kamchatka_tui.importers.transcript import Draft, Mask, Transcript
 
 _MOST_KINDS_SKIPPED = 8
 _NO_SUBAGENT = "subagents whose logs cannot be opened"
-
-Progress = Callable[[float], object]
 
 
 class Loaded(NamedTuple):
@@ -37,14 +35,16 @@ class Loaded(NamedTuple):
     children: Mapping[str, "Loaded"]
 
 
-def load(agent: OtherAgent, path: Path, progress: Progress = float) -> Loaded:
+def load(agent: OtherAgent, path: Path, progress: Progress = unwatched, mask: Mask = str) -> Loaded:
     """Read a session as far as it can be read."""
-    return _load(agent, path, progress, with_subagents=True)
+    return _load(agent, path, progress, mask, with_subagents=True)
 
 
-def _load(agent: OtherAgent, path: Path, progress: Progress, *, with_subagents: bool) -> Loaded:
+def _load(
+    agent: OtherAgent, path: Path, progress: Progress, mask: Mask, *, with_subagents: bool
+) -> Loaded:
     files = agent.files(path)
-    records, transcript = Records(files, progress), Transcript(agent.name)
+    records, transcript = Records(files, progress), Transcript(agent.name, mask)
     agent.read(records, transcript)
     transcript.skipped["lines that are damaged or cut short"] = records.damaged
     subagents = agent.subagents(path, transcript) if with_subagents else {}
@@ -55,7 +55,9 @@ def _load(agent: OtherAgent, path: Path, progress: Progress, *, with_subagents: 
     for call, (ref, _) in transcript.calls.items():
         if subagent := subagents.get(call):
             try:
-                child = _load(agent, subagent.path, lambda _: progress(1), with_subagents=False)
+                child = _load(
+                    agent, subagent.path, lambda _: progress(1), mask, with_subagents=False
+                )
             except StoreError:
                 transcript.skip(_NO_SUBAGENT)
                 continue

@@ -16,6 +16,7 @@ from kamchatka_tui.context.content import (
     plain,
 )
 from kamchatka_tui.context.context import Context
+from kamchatka_tui.context.handover import is_instruction
 from kamchatka_tui.context.item_messages import INTERRUPTED
 from kamchatka_tui.context.items import Actor, FinishReason, Item, Kind, Origin, State
 
@@ -60,13 +61,10 @@ class Written(NamedTuple):
 
 
 def outgoing(context: Context) -> Iterator[Outgoing]:
-    """The items that are sent, apart from the system prompt and what is a part of it."""
+    """The items that are sent, apart from the system prompt, its parts and our own instructions."""
     sealed = True
     for item in context:
-        never_sent = (
-            _was_left_out(item) and item.by is Actor.PROGRAM and not item.state.is_sent_whole
-        )
-        if item.kind is Kind.RESULT or never_sent:
+        if item.kind is Kind.RESULT or _is_never_sent(item) or is_instruction(item):
             continue
         results = context.results(item)
         sealed = sealed and _is_as_read(item) and all(map(is_intact, results))
@@ -88,6 +86,11 @@ def is_intact(item: Item) -> bool:
 def _is_as_read(item: Item) -> bool:
     """Whether an item leaves the seals after it whole. A summary stands for what they signed."""
     return is_intact(item) and item.origin is not Origin.SUMMARY and not _was_left_out(item)
+
+
+def _is_never_sent(item: Item) -> bool:
+    """Whether a turn is one that the agent itself leaves out."""
+    return _was_left_out(item) and item.by is Actor.PROGRAM and not item.state.is_sent_whole
 
 
 def _was_left_out(item: Item) -> bool:

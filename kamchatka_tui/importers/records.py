@@ -18,6 +18,13 @@ MOST_BYTES = 500_000_000
 _FIRST_LINE_BYTES = 1_000_000
 _YEARS = range(2000, 3000)
 
+Progress = Callable[[float], object]
+"""Is told the share of a log that has been read, and may raise to stop the reading."""
+
+
+def unwatched(_: float) -> None:
+    """The `Progress` of a reading that nobody waits for."""
+
 
 class LogFile(NamedTuple):
     """One file of a log. If `before` is given, the log leaves it at that `ordinal`."""
@@ -27,14 +34,9 @@ class LogFile(NamedTuple):
 
 
 class Records:
-    """A log's records, one at a time, and what has been seen of them so far.
+    """A log's records, one at a time, and what has been seen of them so far."""
 
-    `progress` is told the share that has been read, and may raise to stop the reading.
-    """
-
-    def __init__(
-        self, files: Sequence[LogFile], progress: Callable[[float], object] = float
-    ) -> None:
+    def __init__(self, files: Sequence[LogFile], progress: Progress = unwatched) -> None:
         self.count = 0
         self.checksum = 0
         self.damaged = 0

@@ -1,12 +1,21 @@
 """The builder that every reader fills. It numbers the items, and pairs results with calls."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any, NamedTuple
 
-from kamchatka_tui.context.content import Call, Content, ToolSpec, calls_of, plain, scrub
+from kamchatka_tui.context.content import (
+    Block,
+    Call,
+    Content,
+    Image,
+    ToolSpec,
+    calls_of,
+    plain,
+    scrub,
+)
 from kamchatka_tui.context.events import (
     Action,
     Added,
@@ -35,6 +44,9 @@ from kamchatka_tui.context.phrases import one_line
 from kamchatka_tui.importers.counting import count_last_request
 
 _NO_TIME = datetime.fromtimestamp(0, UTC)
+
+Mask = Callable[[str], str]
+"""Takes the API keys out of a text."""
 
 
 class Source(NamedTuple):
@@ -65,7 +77,7 @@ class Reply(NamedTuple):
 class Transcript:
     """Whatever a reader tells it, in whatever order, its events replay."""
 
-    def __init__(self, agent: str) -> None:
+    def __init__(self, agent: str, mask: Mask = str) -> None:
         self.agent = agent
         self.version = ""
         self.folder = ""
@@ -81,6 +93,7 @@ class Transcript:
         """The thread that each call started, where the log itself names it."""
         self.live: dict[int, Entry] = {}
         """The items that would be sent, but for the system item."""
+        self._mask = mask
         self._drafts: list[Draft] = []
         self._turn_ends: dict[int, int] = {}
         """How many events there were once each turn had been added."""
@@ -184,13 +197,20 @@ class Transcript:
         shortened: Mapping[int, Content] | None = None,
         summary_last: bool = False,
     ) -> None:
-        """Drop all but the kept items, in one edit. The summary takes their place, or is last."""
+        """Drop all but the kept items, in one edit. The summary takes their place, or is last.
+
+        `shortened` has the content that kept items have from now on, which may be the same.
+        """
         self._at, by = source.at or self._at, Actor.COMPACTOR
         gone = tuple(number for number in self.live if number not in kept)
         back = sorted(self._compacted.intersection(kept))
         self._compacted = self._compacted.difference(back).union(gone)
         changes = [self._moved(number, by) for number in (*gone, *back)]
-        changes += (self._revised(n, content, by) for n, content in (shortened or {}).items())
+        changes += (
+            self._revised(number, content, by)
+            for number, content in (shortened or {}).items()
+            if self._masked(content) != self.live[number].content
+        )
         added = None
         if summary:
             added = self._entry(
@@ -202,7 +222,7 @@ class Transcript:
                 sources=None if summary_last else gone or None,
             )
         if changes or added:
-            why = f"{self.agent} compacted the session"
+            why = f"done in {self.agent}"
             self._record(
                 Edited, by=by, action=Action.COMPACT, reason=why, changes=changes, added=added
             )
@@ -213,7 +233,7 @@ class Transcript:
         for turn, more in sorted((after_turns or {}).items(), reverse=True):
             drafts[self._turn_ends[turn] : self._turn_ends[turn]] = more
         at = drafts[0].at if drafts else _NO_TIME
-        text = plain(self.system)
+        text = plain(self._mask(self.system))
         label = "system" if self.system else "system (not in the log)"
         system = Entry(id=1, kind=Kind.SYSTEM, label=label, content=text, records=())
         events = [
@@ -229,10 +249,14 @@ class Transcript:
         self._record(Added, by=by, item=entry)
         return entry.id
 
-    def _entry(self, source: Source, **fields: Any) -> Entry:
-        entry = Entry(id=self.next_id, records=source.records, **fields)
+    def _entry(self, source: Source, content: Content, **fields: Any) -> Entry:
+        content = self._masked(content)
+        entry = Entry(id=self.next_id, records=source.records, content=content, **fields)
         self._entries[entry.id] = self.live[entry.id] = entry
         return entry
+
+    def _masked(self, content: Content) -> Content:
+        return tuple(_masked(block, self._mask) for block in content)
 
     def _record(self, kind: type[Event], **fields: Any) -> None:
         self._drafts.append(Draft(kind, self._at, fields))
@@ -245,7 +269,7 @@ class Transcript:
 
     def _revised(self, number: int, content: Content, by: Actor) -> Change:
         entry = self._entries[number]
-        words = (block for block in content if not isinstance(block, Call))
+        words = (block for block in self._masked(content) if not isinstance(block, Call))
         content = (*words, *calls_of(entry.content))
         self._versions[number] += 1
         self.live[number] = entry.model_copy(update={"content": content})
@@ -254,6 +278,13 @@ class Transcript:
     def _status(self, number: int, by: Actor) -> ItemStatus:
         state = State.ACTIVE if number in self.live else State.DROPPED
         return _status(state, by, self._versions.get(number, 0) + 1)
+
+
+def _masked(block: Block, mask: Mask) -> Block:
+    if isinstance(block, Image):
+        return block
+    name, text = ("arguments", block.arguments) if isinstance(block, Call) else ("text", block.text)
+    return block if (masked := mask(text)) == text else block.model_copy(update={name: masked})
 
 
 @cache

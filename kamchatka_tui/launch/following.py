@@ -5,16 +5,18 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from kamchatka_tui.agent.signals import ChildSignal, SessionOpened, Signal
+from kamchatka_tui.agent.signals import ChildSignal, SessionOpened, SessionReread, Signal
 from kamchatka_tui.agent.subagents import Subagents
 from kamchatka_tui.agent.thread import Thread
-from kamchatka_tui.context.events import Added, Edited, Requested
+from kamchatka_tui.context.events import Added, Edited, Event, Requested
 from kamchatka_tui.context.items import Actor
 from kamchatka_tui.errors import StoreError, UsageError, explained
 from kamchatka_tui.importers.finding import agent_of
-from kamchatka_tui.importers.loading import Loaded, Progress, load
+from kamchatka_tui.importers.loading import Loaded, load
+from kamchatka_tui.importers.records import Progress, unwatched
+from kamchatka_tui.importers.transcript import Mask
 from kamchatka_tui.launch.interpreter import skip_young_collections, without_collections
-from kamchatka_tui.session.importing import all_events, begin_import, new_events, write_children
+from kamchatka_tui.session.importing import Replacement, begin_import, update_for, write_children
 from kamchatka_tui.session.opening import SessionOpener
 
 POLL_SECONDS = 0.5
@@ -26,16 +28,17 @@ class Follower:
     """Keeps `session` the same as another agent's log. Making one reads that, which is slow."""
 
     def __init__(
-        self, opener: SessionOpener, path: Path, progress: Progress = lambda _: None
+        self, opener: SessionOpener, path: Path, mask: Mask, progress: Progress = unwatched
     ) -> None:
         if (agent := agent_of(path)) is None:
             raise UsageError(f"{path} is not a log of Claude Code, Codex or pi.")
         self.agent = agent
         self._path = path
+        self._mask = mask
         self._seen = self._stamp()
         self._updating = False
         with without_collections():
-            self._loaded = load(agent, path, progress)
+            self._loaded = load(agent, path, progress, mask)
             self.session = begin_import(opener, self._loaded)
             skip_young_collections()
 
@@ -55,13 +58,13 @@ class Follower:
                 if (now := await asyncio.to_thread(self._stamp)) == self._seen or busy():
                     continue
                 if not self.session.following:
-                    text = f"{self.agent.name} has gone on. This session is yours now, and stays."
-                    thread.notice("info", f"{text} /resume opens theirs afresh.")
+                    text = f"{self.agent.name} has gone on, but this copy is no longer updated."
+                    thread.notice("info", f"{text} /resume opens its session afresh.")
                     return
                 began = time.monotonic()
-                loaded = await asyncio.to_thread(load, self.agent, now[0])
+                loaded, update = await asyncio.to_thread(self._read_again, now[0])
                 if self.session.following and not busy():
-                    self._update(thread, subagents, loaded)
+                    self._update(thread, subagents, loaded, update)
                     self._seen = now
                 rest = (time.monotonic() - began) * _REST_FOR_EACH_SECOND
         except StoreError as error:
@@ -73,19 +76,34 @@ class Follower:
             status = newest.stat()
         return newest, status.st_size, status.st_mtime_ns
 
-    def _update(self, thread: Thread, subagents: Subagents, loaded: Loaded) -> None:
+    def _read_again(self, path: Path) -> tuple[Loaded, list[Event] | Replacement]:
+        with without_collections():
+            loaded = load(self.agent, path, mask=self._mask)
+            update = update_for(self.session, self._loaded, loaded)
+            skip_young_collections()
+        return loaded, update
+
+    def _update(
+        self,
+        thread: Thread,
+        subagents: Subagents,
+        loaded: Loaded,
+        update: list[Event] | Replacement,
+    ) -> None:
         session = self.session
         self._updating = True
         try:
-            if (events := new_events(session, self._loaded, loaded)) is not None:
-                for event in events:
+            if isinstance(update, list):
+                for event in update:
                     session.record(event)
             else:
+                has_every_item = len(update.context) >= len(session.context)
+                grew = has_every_item and len(update.events) >= len(session.events)
                 subagents.close()
                 write_children(session.log.path, session.header, loaded)
-                session.replace(all_events(session.header, loaded))
+                session.replace(*update)
                 thread.follow_project()
-                thread.emit(SessionOpened())
+                thread.emit(SessionReread() if grew else SessionOpened())
         finally:
             self._updating = False
         self._loaded = loaded

@@ -57,6 +57,8 @@ class Program:
         """These hear the main thread, whichever that is at the time."""
         self.sandbox_summary = ""
         """What the sandbox enforces, once that has been tried."""
+        self.handed_back = ""
+        """The command that resumes the last session that was handed back to another agent."""
         self._began = datetime.now(UTC)
         self._tasks: list[asyncio.Task[None]] = []
         self._follower: Follower | None = None
@@ -226,7 +228,8 @@ class Program:
         if self.options.imported:
             from kamchatka_tui.launch.following import Follower
 
-            self._follower = Follower(self.opener, self.options.imported)
+            mask = self.project.key_mask.text
+            self._follower = Follower(self.opener, self.options.imported, mask)
             return self._follower.session
         path = self.options.session
         with without_collections():
@@ -251,8 +254,8 @@ class Program:
         self.thread.emit(StatusChanged())
 
     async def _ready(self, thread: Thread) -> None:
-        await self.setup_starter.before_run(thread)
         self.thread.session.following = False
+        await self.setup_starter.before_run(thread)
         log_mode(self.thread)
         await self.connection.described(thread)
         await self.project.mcp.ready(_SECONDS_FOR_MCP_SERVERS)

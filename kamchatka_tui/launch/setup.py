@@ -50,7 +50,9 @@ class SetupStarter:
         await setup.started()
         if thread.parent is None and setup.scope is not Scope.OFF:
             setup.known_agents = await asyncio.to_thread(setup.agents)
-            if setup.scope is Scope.WHOLE:
+            if setup.scope is Scope.WHOLE and thread.session.imported:  # None was added on opening.
+                follow_survey(thread, await asyncio.to_thread(setup.survey))
+            elif setup.scope is Scope.WHOLE:
                 notes: list[SetupNote] = []
                 follow_skills(thread, (await asyncio.to_thread(setup.prompts, notes)).values())
                 self._report_faults(thread, notes)
@@ -105,7 +107,7 @@ class SetupStarter:
             if source in ("resume", "fork"):
                 revise_changed(thread)
             self._on_ready()
-            if setup.has_hooks:
+            if setup.has_hooks and not thread.session.following:
                 await agent.until_stopped(self._first_hooks(thread, source, ended))
         except RunStopped:
             thread.notice("warning", "The hooks for the start of the session were stopped.")

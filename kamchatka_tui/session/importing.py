@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
+from kamchatka_tui.context.context import Context, replay
 from kamchatka_tui.context.events import Added, Edited, Event, Started
 from kamchatka_tui.importers.loading import Loaded
 from kamchatka_tui.session.children import child_path
@@ -11,6 +13,14 @@ from kamchatka_tui.session.opening import SessionOpener
 from kamchatka_tui.session.session import Session
 from kamchatka_tui.store.log import Log
 from kamchatka_tui.store.log_format import encode
+
+
+class Replacement(NamedTuple):
+    """All that a session must hold anew, when the other agent's log has done more than grow."""
+
+    events: list[Event]
+    lines: list[bytes]
+    context: Context
 
 
 def begin_import(opener: SessionOpener, loaded: Loaded) -> Session:
@@ -40,8 +50,15 @@ def write_children(parent: Path, header: Started, loaded: Loaded) -> None:
             log.rewrite(list(map(encode, all_events(first, child))))
 
 
-def new_events(session: Session, old: Loaded, new: Loaded) -> list[Event] | None:
-    """The events that bring a session up to date, or None if what it has no longer holds."""
+def update_for(session: Session, old: Loaded, new: Loaded) -> list[Event] | Replacement:
+    """The events to add to a session, or else a replacement. This may run in a worker thread."""
+    if (added := _new_events(session, old, new)) is not None:
+        return added
+    events = all_events(session.header, new)
+    return Replacement(events, list(map(encode, events)), replay(events))
+
+
+def _new_events(session: Session, old: Loaded, new: Loaded) -> list[Event] | None:
     had = _changes(old.conversation)
     opening = new.conversation[: len(old.conversation)]
     if len(_changes(session.events)) != len(had) or _changes(opening) != had:

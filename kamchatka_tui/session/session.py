@@ -163,10 +163,10 @@ class Session:
         self._tell(events[-1])
         self.log.payloads.erase(item.entry.payload)
 
-    def replace(self, events: list[Event]) -> None:
-        """Hold other events from now on, as when a followed session is rewound. Nobody is told."""
-        self.log.rewrite(list(map(encode, events)))
-        self.events, self.context, self.meter = events, replay(events), Meter()
+    def replace(self, events: list[Event], lines: list[bytes], context: Context) -> None:
+        """Hold other events, given with their encoding and their replay. Nobody is told."""
+        self.log.rewrite(lines)
+        self.events, self.context, self.meter = events, context, Meter()
         for event in events:
             self.meter.observe(event)
 

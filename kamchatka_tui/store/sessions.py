@@ -99,20 +99,26 @@ def _skim(path: Path) -> SavedSession | None:
             if not message:
                 return None
             status = path.stat()
-            model = re.compile(rb'"type":"model","model":"([^"]*)"').match(
-                data, max(data.rfind(b'"type":"model"'), 0)
-            )
             return SavedSession(
                 path=path,
                 id=path.stem,
                 title=one_line(message["item"]["content"][0].get("text", "")),
-                maker=model[1].decode() if model else "",
+                maker=_maker(data),
                 modified=datetime.fromtimestamp(status.st_mtime, UTC),
                 size=status.st_size,
                 interactive=bool(_line_at(data, 0).get("interactive")),
             )
     except (OSError, ValueError, LookupError):
         return None
+
+
+def _maker(data: mmap.mmap) -> str:
+    """A session that began as another agent's says so, to tell it from the original."""
+    if (offset := data.find(b'"type":"import","agent"')) >= 0:
+        return f"copy from {_line_at(data, offset)['agent']}"
+    offset = max(data.rfind(b'"type":"model"'), 0)
+    model = re.compile(rb'"type":"model","model":"([^"]*)"').match(data, offset)
+    return model[1].decode() if model else ""
 
 
 def _first_message(data: mmap.mmap) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from textual.widget import Widget
 
 from kamchatka_tui.agent.loop import Agent
 from kamchatka_tui.agent.questions import Answer, Question
-from kamchatka_tui.agent.signals import ChildSignal, SessionOpened, Signal
+from kamchatka_tui.agent.signals import ChildSignal, SessionOpened, SessionReread, Signal
 from kamchatka_tui.context.events import Requested
 from kamchatka_tui.providers.reply import Delta
 from kamchatka_tui.ui import keys
@@ -85,6 +85,11 @@ class MainScreen(PatchedScreen[None], inherit_bindings=False):
             self.chat.forget_threads()
             self.prompt_area.on_signal(heard)
             self.show_thread(self._services.program.agent)
+            return
+        if isinstance(heard, SessionReread) and (call := self._services.thread.call):
+            program = self._services.program  # The subagent in view has been closed.
+            is_there = call in program.thread.session.context.children
+            self.show_thread(program.subagents.get(call) if is_there else program.agent)
             return
         if isinstance(heard, Requested) and source == self._services.thread.call:
             self._services.pace.step(time.monotonic())

@@ -156,7 +156,7 @@ class PromptHandler:
 def _first_question(root: Path) -> Question:
     from kamchatka_tui.importers.finding import agents_with_sessions
 
-    if not (names := ", ".join(agents_with_sessions(root))):
+    if not (names := " or ".join(agents_with_sessions(root))):
         return _FIRST_RUN
-    offer = f"Open a session of another agent ({names}), with no model"
+    offer = f"Open a session of {names}"
     return replace(_FIRST_RUN, options=(*_FIRST_RUN.options, offer))

@@ -52,6 +52,7 @@ class Fates:
         self.context = context
         self._fates: dict[int, Fate] = {}
         self._held: dict[Holder, set[int]] = defaultdict(set)
+        self._outside_summaries: set[int] = set()
         self._before: dict[int, _Changes] = {}
         self._after: dict[int, _Changes] = {}
         self._seq = 0
@@ -65,12 +66,13 @@ class Fates:
         return with_turn if with_turn and (with_turn.holder or not own) else own
 
     def cause(self, fate: Fate) -> str:
-        """The word of the outermost row that an item lies inside, or else "dropped"."""
-        if not fate.summary:
-            return "rewound" if fate.rewind else "dropped"
-        summary = self.context[fate.summary]
-        outer = self._fates.get(summary.id)
-        return self.cause(outer) if outer and outer.holder else how_made(summary)
+        """The word of the outermost row that an item lies inside, or else its own."""
+        while fate.summary:
+            outer = self._fates.get(fate.summary)
+            if not (outer and outer.holder):
+                return how_made(self.context[fate.summary])
+            fate = outer
+        return "rewound" if fate.rewind else "dropped" if fate.word == "undone" else fate.word
 
     def rewound_with(self, first: int) -> list[Item]:
         """The items that one rewind took back, even if a summary has covered them since."""
@@ -104,17 +106,19 @@ class Fates:
     def _set(self, number: int, fate: Fate | None) -> None:
         if (old := self._fates.pop(number, None)) and old.holder:
             self._held[old.holder].discard(number)
+        self._outside_summaries.discard(number)
         if fate:
             self._fates[number] = fate
-            if fate.holder:
-                self._held[fate.holder].add(number)
+            if holder := fate.holder:
+                self._held[holder].add(number)
+            if not fate.summary:
+                self._outside_summaries.add(number)
 
     def _outcome(self, step: AppliedEdit) -> _Changes:
         event = step.event
+        gone = Fate("compacted" if _puts_summary_last(event) else "dropped")
         plain = {
-            number: self._fates.get(number, Fate("dropped"))
-            if status.state is State.DROPPED
-            else None
+            number: self._fates.get(number, gone) if status.state is State.DROPPED else None
             for number, status in step.after.items()
         }
         if event.reverses is not None:
@@ -134,11 +138,12 @@ class Fates:
 
     def _summarised(self, event: Edited, summary: int, sources: tuple[int, ...]) -> _Changes:
         """What was dropped earlier, between the sources, goes inside the summary with them."""
-        places = [*map(self.context.position, sources)]
+        position = self.context.position
+        span = range(min(map(position, sources)), max(map(position, sources)))
         between = {
-            number: fate._replace(summary=summary)
-            for number in self.context.order[min(places) : max(places)]
-            if (fate := self._fates.get(number)) and not fate.summary
+            number: self._fates[number]._replace(summary=summary)
+            for number in self._outside_summaries
+            if position(number) in span
         }
         folded = Fate("folded" if event.action is Action.FOLD else "compacted", summary)
         return between | dict.fromkeys(sources, folded)
@@ -148,3 +153,8 @@ class Fates:
             return {}
         earlier = (number for number in range(min(taken), max(taken)) if number in self._fates)
         return dict.fromkeys((*taken, *earlier), Fate("rewound", rewind=min(taken)))
+
+
+def _puts_summary_last(event: Edited) -> bool:
+    """Whether a compaction's summary follows what was kept, as in Codex, and so holds no items."""
+    return event.action is Action.COMPACT and event.added is not None and not event.added.sources

@@ -9,6 +9,7 @@ from kamchatka_tui.context.context import Context
 from kamchatka_tui.context.items import Actor, Item, Kind, Origin
 from kamchatka_tui.tool_table import server_of, whole_server
 from kamchatka_tui.views.fates import Fates, Holder
+from kamchatka_tui.views.outline_names import extent, files_read
 
 
 class Request(NamedTuple):
@@ -30,6 +31,14 @@ Row = int | Request | Holder | Tools
 SET_UP = Tools("set-up")
 
 
+class Contents(NamedTuple):
+    """All that lies inside a summary: how many items, those in words, and the files they read."""
+
+    size: int
+    extent: str
+    files: list[str]
+
+
 class Outline:
     """The rows that show, given which groups are expanded.
 
@@ -44,6 +53,7 @@ class Outline:
         self._requests = [0]
         self._sections: dict[int, Sequence[Row]] = {}
         self._children: dict[Row, Sequence[Row]] = {}
+        self._contents: dict[Holder, Contents] = {}
         self._chosen: dict[Row, bool] = {}
         self._revealed: Sequence[Row] = ()
         self._recent: set[Request] = set()
@@ -59,6 +69,8 @@ class Outline:
         self._requests += requests
         self._recent.update(map(Request, requests if self._sections else requests[-1:]))
         touched = self.fates.catch_up()
+        if any(context[number].entry.sources for number in touched):
+            self._contents.clear()
         changed = {*map(self._section_of, chain(added, touched))} if self.rows else self._requests
         if (tools := (context.tools, context.tools_off)) != self._tools:
             changed = [0, *changed]
@@ -70,6 +82,14 @@ class Outline:
             self._children.clear()
             self._arrange(changed)
         return changed
+
+    def for_context(self, context: Context) -> "Outline":
+        """The outline of a context that replaces this one, with the same groups expanded."""
+        outline = Outline(context)
+        outline._chosen, outline._revealed = self._chosen, self._revealed
+        outline._recent |= {row for row in self._recent if row.number in outline._requests}
+        outline._arrange(outline._requests)
+        return outline
 
     def fit(self, room: int, height: Callable[[Row], int], *, expand: bool = False) -> None:
         """Collapse the oldest requests that the user has not touched, until `room` lines hold all.
@@ -128,6 +148,14 @@ class Outline:
             self._children[row] = [*self._find_children(row)]
         return self._children[row]
 
+    def contents(self, summary: Holder) -> Contents:
+        """This reads nearly all of a long session, so it is kept until a summary changes."""
+        if summary not in self._contents:
+            held = [*self._all_held_by(summary)]
+            files = files_read(self.context, held)
+            self._contents[summary] = Contents(len(held), extent(held), files)
+        return self._contents[summary]
+
     def items_of(self, row: Row) -> tuple[int, ...]:
         """What a key on a row acts on. A summary stands for itself, not for what it replaced."""
         number = number_of(row)
@@ -159,6 +187,15 @@ class Outline:
         self._sections[request.number] = [*self._sections[request.number], item.id]
         self.rows = [*self.rows, item.id]
         return True
+
+    def _all_held_by(self, holder: Holder) -> Iterator[Item]:
+        """In order. Each compaction holds the one before, so they nest too deep to recurse."""
+        waiting = [*reversed(self.children(holder))]
+        while waiting:
+            if number := number_of(row := waiting.pop()):
+                yield self.context[number]
+            if isinstance(row, Holder):
+                waiting += reversed(self.children(row))
 
     def _find_children(self, row: Request | Holder | Tools) -> Iterable[Row]:
         if isinstance(row, Holder):
@@ -203,6 +240,8 @@ class Outline:
             return bool(section) and not self._covers_a_request(item)
         if section and (head := self.fates.of(self.context[section])) and head.rewind:
             return False  # It came after the rewind, and outlasts the request.
+        if item.entry.records:
+            return True  # In another agent's log, a command of the user's stays beside its output.
         return item.origin is not Origin.NOTE and item.versions[0].by is not Actor.USER
 
     def _covers_a_request(self, summary: Item) -> bool:

@@ -1,28 +1,34 @@
 """What each row of the outline says. A row leads with what tells it from its neighbours."""
 
-import re
-from collections.abc import Callable, Container, Iterable
-from pathlib import PurePosixPath
+from collections.abc import Callable, Container
 from typing import Literal, NamedTuple
 
 from kamchatka_tui.context.content import Call, readable, reasoning_of
 from kamchatka_tui.context.context import Context
 from kamchatka_tui.context.items import Item, Kind, Origin, State
-from kamchatka_tui.context.phrases import compact_number, counted, numbers, one_line
+from kamchatka_tui.context.phrases import compact_number, counted, one_line
 from kamchatka_tui.context.staleness import staleness
 from kamchatka_tui.context.tokens import TokenCounter
-from kamchatka_tui.patterns import lazy_pattern
 from kamchatka_tui.tool_table import is_off, tool_info, whole_server
 from kamchatka_tui.views.fates import Holder, how_made
 from kamchatka_tui.views.items import ENDINGS, WITHOUT_PICTURE, call_subject
-from kamchatka_tui.views.outline import SET_UP, Outline, Request, Row, Tools, number_of
+from kamchatka_tui.views.outline import SET_UP, Outline, Request, Row, Tools
+from kamchatka_tui.views.outline_names import (
+    LONGEST,
+    extent,
+    file_name,
+    file_read,
+    files_changed,
+    files_read,
+    folder_name,
+    from_program_on,
+    in_brief,
+    opening,
+    without_tags,
+)
 
-_LONGEST = 160
 _MOST_NAMES = 8
-_MARKDOWN = lazy_pattern(r"\*\*|`|^#+ ", re.MULTILINE)
-_BEFORE_THE_PROGRAM = lazy_pattern(r"^(cd \S+ ?(&&|;) )?([\w.~/-]*/(?=[\w.-]+( |$)))?")
-_BETWEEN_COMMANDS = lazy_pattern(r"( && | \|\|? |; )")
-_QUOTED = lazy_pattern(r"""'[^']*'|"[^"]*\"""")
+_NEVER_RAN_THROUGH = ("interrupted", "refused", "not run")
 
 
 class Title(NamedTuple):
@@ -36,7 +42,7 @@ class Title(NamedTuple):
 class Digest(NamedTuple):
     """A line under a collapsed request or summary, on what its steps did."""
 
-    verb: Literal["failed", "read", "changed", "elided", "dropped", "replaces"]
+    verb: Literal["failed", "read", "changed", "elided", "dropped", "compacted", "replaces"]
     names: tuple[str, ...]
     total: int
 
@@ -76,7 +82,7 @@ class RowWriter(NamedTuple):
         state, turn = context.effective_state(item), item.entry.turn
         covered = fate is not None and fate.holder is not None
         tags = {
-            "failed": has_failed(item),
+            _failure(item): True,
             fate.word if fate else "elided": not state.is_sent_whole
             and not (fate and fate.goes_without_saying),
             "stale": state.is_sent_whole and staleness(context, item),
@@ -96,9 +102,10 @@ class RowWriter(NamedTuple):
         head, items = self._item(context[row.number]), self._items(row)
         sent = [item for item in items if context.effective_state(item) is not State.DROPPED]
         text = head._replace(title=head.title._replace(lead=""), tokens=sum(map(self.size, sent)))
-        if sent and (fate := self.outline.fates.of(context[row.number])) and fate.holder:
+        if sent and (fate := self.outline.fates.of(context[row.number])):
+            tags = ("message dropped",) if fate.word == "dropped" and not fate.holder else ()
             text = text._replace(title=text.title._replace(lead="rest of"))
-            text = text._replace(state=State.ACTIVE, tags=(), covered=False)
+            text = text._replace(state=State.ACTIVE, tags=tags, covered=False)
         if self.outline.is_expanded(row) or not sent:
             return text
         return text._replace(digests=self._digests([i for i in items if i.id != row.number]))
@@ -110,51 +117,45 @@ class RowWriter(NamedTuple):
             by_state[context.effective_state(item)].append(item)
         reads: dict[str, int] = {}
         for item in (*by_state[State.PINNED], *by_state[State.ACTIVE]):
-            if read := item.entry.read:
-                reads[_file_name(read.path)] = reads.get(_file_name(read.path), 0) + self.size(item)
+            if name := file_read(context, item):
+                reads[name] = reads.get(name, 0) + self.size(item)
         largest_first = sorted(reads, key=reads.__getitem__, reverse=True)
-        changed = [*dict.fromkeys(_file_name(path) for item in steps for path in _changed(item))]
+        dropped = by_state[State.DROPPED]
+        causes = {fate.word for item in dropped if (fate := self.outline.fates.of(item))}
         digests = (
-            self._failures([*filter(has_failed, steps)]),
+            self._failures([item for item in steps if _failure(item) == "failed"]),
             Digest(
                 "read",
                 tuple(f"{n} {compact_number(reads[n])}" for n in largest_first[:_MOST_NAMES]),
                 len(reads),
             ),
-            Digest("changed", tuple(changed[:_MOST_NAMES]), len(changed)),
-            _unseen("elided", by_state[State.ELIDED], reads),
-            _unseen("dropped", by_state[State.DROPPED], reads),
+            _changes(context, steps),
+            _unseen(context, "elided", by_state[State.ELIDED], reads),
+            _unseen(context, "compacted" if causes == {"compacted"} else "dropped", dropped, reads),
         )
         return tuple(digest for digest in digests if digest.total)
 
     def _failures(self, items: list[Item]) -> Digest:
         titles = (title_of(self.outline.context, item) for item in items[:_MOST_NAMES])
-        names = (f"{lead} {_in_brief(name) if lead == '$' else name}" for lead, name, _ in titles)
+        names = (f"{lead} {in_brief(name) if lead == '$' else name}" for lead, name, _ in titles)
         return Digest("failed", tuple(names), len(items))
 
     def _holder(self, row: Holder) -> RowText:
         context = self.outline.context
         if row.kind == "rewound":
-            held = self._items(row)
-            title = Title("rewound", _extent(held), title_of(context, held[0]).name if held else "")
+            gone = self._items(row)
+            title = Title("rewound", extent(gone), title_of(context, gone[0]).name if gone else "")
             return RowText(title, 0, state=State.DROPPED)
-        text, held = self._item(context[row.number]), [*self._all_held_by(row)]
-        if not held:
+        text, held = self._item(context[row.number]), self.outline.contents(row)
+        if not held.size:
             return text
-        happened = f"{len(held):,} {how_made(context[row.number])}"
-        title = Title("summary", f"of {_extent(held)}", text.title.name)
+        happened = f"{held.size:,} {how_made(context[row.number])}"
+        title = Title("summary", f"of {held.extent}", text.title.name)
         text = text._replace(title=title, tags=(*text.tags, happened))
-        files = _files_read(held)
+        files = held.files
         if not files or self.outline.is_expanded(row):
             return text
         return text._replace(digests=(Digest("replaces", (*files[:_MOST_NAMES],), len(files)),))
-
-    def _all_held_by(self, holder: Holder) -> Iterable[Item]:
-        for child in self.outline.children(holder):
-            if number := number_of(child):
-                yield self.outline.context[number]
-            if isinstance(child, Holder):
-                yield from self._all_held_by(child)
 
     def _tools(self, row: Tools) -> RowText:
         context, names = self.outline.context, self.outline.tools_of(row)
@@ -164,7 +165,7 @@ class RowWriter(NamedTuple):
         all_off = bool(names) and len(off) == len(names)
         if row == SET_UP:
             items = self._items(row)
-            parts = [title_of(context, item).name for item in items[1:]]
+            parts = [file_name(item.path) if item.path else item.label for item in items[1:]]
             title = Title("set-up", ", ".join(["system", counted(len(specs), "tool"), *parts]))
             tags = (f"{len(off)} off",) if off else ()
             return RowText(title, tokens + sum(map(self.size, items)), tags=tags)
@@ -172,7 +173,7 @@ class RowWriter(NamedTuple):
             listed = [name for name in names if name != whole_server(row.name)]
             title = Title("server", row.name, counted(len(listed), "tool") if listed else "")
         else:
-            about = one_line(specs[0].description, _LONGEST) if specs else ""
+            about = one_line(specs[0].description, LONGEST) if specs else ""
             title = Title("tool", row.name.partition("__")[2] or row.name, about)
         if all_off:
             return RowText(
@@ -193,14 +194,16 @@ def title_of(context: Context, item: Item) -> Title:
     """A file goes by its name, a command by its program, and a turn by its first words."""
     if (call := context.call_of(item)) and item.entry.result:
         summary = item.entry.result.summary
-        return _result_title(item, call, "" if summary == "error" else summary)  # It says "failed".
+        is_a_tag = summary in ("error", *_NEVER_RAN_THROUGH)
+        return _result_title(item, call, "" if is_a_tag else summary)
     if item.path and item.origin is not Origin.HOOK:
-        return Title("file", _file_name(item.path), _folder(item.path))
-    words = _opening(item.text)
+        return Title("file", file_name(item.path), folder_name(item.path))
+    is_wrapped = item.kind is Kind.REFERENCE and item.entry.records is not None
+    words = opening(without_tags(item.text) if is_wrapped else item.text)
     if item.kind is Kind.ASSISTANT:
         thought = reasoning_of(item.content)
         calls = ", ".join(dict.fromkeys(call.name for call in item.calls))
-        name = words or _opening(thought) or (f"calls {calls}" if calls else "(empty)")
+        name = words or opening(thought) or (f"calls {calls}" if calls else "(empty)")
         return Title("◆" if thought else "◇", name)
     if item.kind is Kind.USER:
         return Title(
@@ -214,62 +217,42 @@ def title_of(context: Context, item: Item) -> Title:
     return Title(item.label, words) if words else Title("", item.label)
 
 
-def _changed(item: Item) -> list[str]:
-    if (result := item.entry.result) is None:
-        return []
-    if result.change:
-        return [result.change.path]
-    return [file.path for file in result.files.first] if result.files else []
+def _failure(item: Item) -> str:
+    """How a call went wrong, if it did. One that was stopped or refused has not failed."""
+    if not (result := item.entry.result) or not result.failed:
+        return ""
+    return result.summary if result.summary in _NEVER_RAN_THROUGH else "failed"
 
 
-def _files_read(items: list[Item]) -> list[str]:
-    return [*dict.fromkeys(_file_name(item.entry.read.path) for item in items if item.entry.read)]
+def _changes(context: Context, steps: list[Item]) -> Digest:
+    names = [*dict.fromkeys(name for item in steps for name in files_changed(context, item))]
+    results = (item.entry.result for item in steps)
+    unnamed = sum(r.files.count - len(r.files.first) for r in results if r and r.files)
+    return Digest("changed", tuple(names[:_MOST_NAMES]), len(names) + unnamed)
 
 
-def _in_brief(command: str) -> str:
-    """Of several commands any may be the one that failed, so each gets its first two words."""
-    parts = _BETWEEN_COMMANDS.split(_QUOTED.sub("…", command))
-    if len(parts) == 1:
-        return command
-    parts[::2] = (" ".join(w for w in one.split()[:2] if w[0] != "-") for one in parts[::2])
-    return "".join(parts)
-
-
-def _unseen(verb: Literal["elided", "dropped"], items: list[Item], seen: Container[str]) -> Digest:
+def _unseen(
+    context: Context,
+    verb: Literal["elided", "dropped", "compacted"],
+    items: list[Item],
+    seen: Container[str],
+) -> Digest:
     """The files that were read, by name, and a count of the rest. `seen` have another read."""
-    names = [f"another read of {name}" if name in seen else name for name in _files_read(items)]
-    if others := [item for item in items if not item.entry.read]:
+    files = files_read(context, items)
+    names = [f"another read of {name}" if name in seen else name for name in files]
+    if others := [item for item in items if not file_read(context, item)]:
         noun = "result" if all(item.kind is Kind.RESULT for item in others) else "item"
         names.append(counted(len(others), f"other {noun}" if names else noun))
     return Digest(verb, tuple(names[:_MOST_NAMES]), len(names))
 
 
 def _result_title(item: Item, call: Call, summary: str) -> Title:
-    tool, subject = tool_info(call.name), one_line(call_subject(call), _LONGEST)
+    tool, subject = tool_info(call.name), one_line(call_subject(call), LONGEST)
     if tool.sign:
-        return Title(tool.sign, _BEFORE_THE_PROGRAM.sub("", subject))
-    if item.path or tool.subject == ("path",):
+        return Title(tool.sign, from_program_on(subject))
+    if item.path or tool.names_a_file:
         path = item.path or subject
         return Title(
-            call.name, _file_name(path), " · ".join(filter(None, (summary, _folder(path))))
+            call.name, file_name(path), " · ".join(filter(None, (summary, folder_name(path))))
         )
     return Title(call.name, subject, summary)
-
-
-def _opening(text: str) -> str:
-    return _MARKDOWN.sub("", one_line(text, _LONGEST))
-
-
-def _extent(items: list[Item]) -> str:
-    if requests := sum(item.kind is Kind.USER for item in items):
-        return counted(requests, "request")
-    return numbers((item.id for item in items), most=2)
-
-
-def _file_name(path: str) -> str:
-    return PurePosixPath(path).name or path
-
-
-def _folder(path: str) -> str:
-    folder, slash, _ = path.rpartition("/")
-    return folder + slash

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from kamchatka_tui.agent.key_mask import MASK
 from kamchatka_tui.context.context import replay
 from kamchatka_tui.context.edits import Fold, Revise, SetState
 from kamchatka_tui.context.events import Action
@@ -23,6 +24,8 @@ from tests.support.fuzz import EXAMPLES
 from tests.support.rig import YES
 from tests.support.server import Turn
 from tests.support.server.script import call
+from tests.support.setup import labels, write
+from tests.support.setup import settings as hook_settings
 
 each_agent = pytest.mark.parametrize("agent", AGENTS)
 ACTIONS = [Action.DROP, Action.ELIDE, Action.RESTORE, Action.REVISE, Action.FOLD]
@@ -177,3 +180,32 @@ def test_after_any_edits_calls_are_paired_and_removed_text_is_gone(agent, script
         first = item.entry.content
         for words in (block.text for block in first if gone and hasattr(block, "text")):
             assert words == "new words" or words not in text
+
+
+@each_agent
+async def test_a_key_that_is_masked_here_goes_back_as_it_was_signed(agent, project, start):
+    log, rig = usual(agent(project)), await start()
+    log.records = json.loads(json.dumps(log.records).replace("APPLE", "sk-known-key"))
+    rig.project.key_mask.add(["sk-known-key"])
+    await rig.do(f"/resume {log.write()}")
+    said, text, _ = await handed_back(rig)
+    assert ("sk-known-key" in text, MASK in text, text.count("SEAL")) == (True, False, 2)
+    assert said.splitlines()[-1] == rig.program.handed_back
+
+
+async def test_our_set_up_joins_only_to_carry_on_and_is_not_handed_back(project, start):
+    files = {
+        "CLAUDE.md": "Use tabs.\n",
+        ".claude/rules/tests.md": "Test it all.\n",
+        ".claude/skills/tidy/SKILL.md": "---\nname: tidy\ndescription: Tidies.\n---\nTidy.\n",
+    }
+    write(project, files | hook_settings(SessionStart="echo From a hook."))
+    log, rig = Claude(project), await start(setup=True)
+    log.reminder("instructions", "It says: Use tabs.", files=[{"path": "CLAUDE.md"}])
+    await rig.do(f"/resume {usual(log).write()}")
+    await rig.program.settled()
+    assert len(rig.context) == 9
+    await rig.say("Go on.", "Done.")
+    assert labels(rig)[9:] == ["user", ".claude/rules/tests.md", "skills", "assistant"]
+    _, text, context = await handed_back(rig)
+    assert (len(context), text.count("SEAL")) == (11, 2)

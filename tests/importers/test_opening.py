@@ -6,6 +6,7 @@ import threading
 
 import pytest
 
+from kamchatka_tui.agent.key_mask import MASK
 from kamchatka_tui.agent.run_result import RunStopped
 from kamchatka_tui.agent.signals import SessionOpened
 from kamchatka_tui.context.context import replay
@@ -38,6 +39,31 @@ async def test_carrying_on_sends_their_history_and_none_of_their_seals(agent, pr
     assert live(replay(read_events(rig.session.log.path)))[-1] == "Done."
 
 
+@each_agent
+async def test_a_known_key_reaches_neither_our_log_nor_the_model(agent, project, start):
+    key, log, rig = "sk-known-key", agent(project), await start(interactive=True)
+    rig.project.key_mask.add([key])
+    asked = log.user(f"Use {key}.")
+    log.turn(f"With {key}.", "a", thought=f"It is {key}.")
+    log.result("a", f"KEY={key}")
+    log.compact(f"They gave {key}.", asked)
+    log.records = json.loads(json.dumps(log.records).replace("run a", f"run {key}"))
+    await rig.do(f"/resume {log.write()}")
+    log.exchange("Again?", f"Still {key}.")
+    log.write()
+    await until(lambda: live(rig.context)[-1] == f"Still {MASK}.")
+    await rig.say("Go on.", "Done.")
+    assert key not in rig.session.log.path.read_text() + json.dumps(rig.sent.body)
+    assert all(item.version == 1 for item in rig.context)
+
+
+async def test_an_edited_copy_is_told_from_the_original_in_the_list(project, start):
+    rig = await start()
+    await rig.do(f"/resume {usual(Pi(project)).write()}")
+    await rig.say("Go on.", "Done.")
+    assert [saved.maker for saved in rig.program.opener.saved] == ["copy from pi"]
+
+
 async def test_the_total_rests_on_the_logs_own_count(project, start):
     rig = await start()
     await rig.do(f"/resume {usual(Pi(project)).write()}")
@@ -57,10 +83,10 @@ async def test_a_session_that_was_only_looked_at_leaves_no_log(project, start):
 async def test_reading_shows_progress_and_can_be_stopped(project, start, monkeypatch):
     rig, go_on, load = await start(), threading.Event(), following.load
 
-    def slow_load(agent, path, progress):
+    def slow_load(agent, path, progress, mask):
         progress(0.25)
         go_on.wait(20)
-        return load(agent, path, progress)
+        return load(agent, path, progress, mask)
 
     monkeypatch.setattr(following, "load", slow_load)
     before, opening = rig.session, asyncio.create_task(rig.do(f"/resume {Pi(project).write()}"))

@@ -5,7 +5,10 @@ import threading
 
 import pytest
 
+from kamchatka_tui.context.budget import Budget, Calibration
 from kamchatka_tui.ui.chat.live import elapsed
+from kamchatka_tui.ui.context.budget_bar import difference_in_words
+from tests.importers.logs import Claude, usual
 from tests.support.history import write_history
 from tests.support.rig import until
 from tests.support.server import Turn, call
@@ -71,6 +74,46 @@ async def test_a_small_screen_names_what_is_largest_and_what_is_not_seen(app, pr
         await ui.press("ctrl+o", "d", "escape")
         await ui.sees("big.py", "dropped", "not seen: 1 dropped", pane="context")
         await ui.sees("read big.py", pane="context", present=False)
+
+
+@pytest.mark.parametrize(
+    ("reported", "width", "said"),
+    [
+        (10_200, 60, ""),
+        (13_000, 60, "we count 10k, and the provider counts 3k more"),
+        (9_000, 35, "the provider counts 1k fewer"),
+    ],
+)
+def test_the_panel_says_why_its_rows_do_not_add_up_to_the_gauge(reported, width, said):
+    budget = Budget({}, {}, 10_000, 0, 0, None, Calibration(reported, 10_000))
+    assert difference_in_words(budget, width) == said
+
+
+async def test_the_users_place_is_kept_while_another_agent_goes_on(app, project, monkeypatch):
+    monkeypatch.setattr("kamchatka_tui.launch.following.POLL_SECONDS", 0.01)
+    log = usual(Claude(project))
+    log.turn("So far.", "c")
+    rest_of_the_turn = log.records.pop()
+    async with app() as ui:
+        await ui.send(f"/resume {log.write()}")
+        await ui.sees("chat · following Claude Code")
+        await ui.press("ctrl+o", "5", "G")
+        log.records.append(rest_of_the_turn)
+        log.result("c", "CHERRY")
+        log.write()
+        await ui.sees("$ run c", pane="context")
+        await ui.press("d")
+        await ui.becomes("aaaadaaaaa")
+        await ui.sees("following Claude Code", present=False)
+
+
+async def test_the_outline_is_fitted_again_when_the_terminal_grows(app, project):
+    log = write_history(project / "log.jsonl", 25, characters=200)
+    async with app(size=(80, 24), session=log) as ui:
+        outline = ui.app.main_screen.frames["context"].pane.outline
+        before = len(outline.rows)
+        await ui.pilot.resize_terminal(160, 48)
+        await until(lambda: len(outline.rows) > before)
 
 
 async def test_a_tool_is_turned_off_and_on_from_its_row(app):

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from kamchatka_tui.context.content import Reasoning, ToolSpec
 from kamchatka_tui.context.events import ToolsChanged
-from kamchatka_tui.context.items import Origin
+from kamchatka_tui.context.items import ChangedFile, ChangedFiles, Origin
 from kamchatka_tui.errors import KamchatkaError
+from kamchatka_tui.ui.context.rows import digests_that_fit
 from kamchatka_tui.views.edits import describe_edit
 from kamchatka_tui.views.fates import Holder
 from kamchatka_tui.views.outline import SET_UP, Outline, Request, Tools, number_of
@@ -155,6 +156,8 @@ def test_a_collapsed_request_has_its_subtotal_and_names_what_happened(talk):
     [
         (tool_call("read", path="src/deep/a.py"), "read", "a.py"),
         (tool_call(command="cd sub && .venv/bin/pytest -q a/b.py"), "$", "pytest -q a/b.py"),
+        (tool_call(command="CI=1 PYTHONPATH=src/lib bin/pytest -q"), "$", "pytest -q"),
+        (tool_call(command="A=1 && make B=2"), "$", "A=1 && make B=2"),
         (tool_call(command="cat a/b.py"), "$", "cat a/b.py"),
         (tool_call("search", pattern="def add"), "search", "def add"),
     ],
@@ -176,6 +179,54 @@ def test_a_failed_line_of_several_commands_names_each(talk, command, shown):
     talk.result(talk.assistant(tool_call(command=command)), failed=True)
     talk.user()
     assert text_of(talk, Request(10)).digests == (Digest("failed", (f"$ {shown}",), 1),)
+
+
+@pytest.mark.parametrize("how", ["interrupted", "refused", "not run"])
+def test_a_call_that_was_stopped_is_not_said_to_have_failed(talk, how):
+    result = talk.result(talk.assistant(tool_call(command="ls")), failed=True, summary=how)
+    talk.user()
+    assert (text_of(talk, result).tags, text_of(talk, Request(10)).digests) == ((how,), ())
+
+
+def test_a_request_counts_the_changed_files_that_its_results_do_not_name(talk):
+    files = ChangedFiles(count=30, first=(ChangedFile(path="src/a.py", how="added"),))
+    talk.result(talk.assistant(tool_call()), files=files)
+    talk.user()
+    assert text_of(talk, Request(10)).digests == (Digest("changed", ("a.py",), 30),)
+
+
+def test_a_request_whose_message_alone_was_dropped_does_not_look_dropped(talk):
+    talk.drop(6)
+    text = text_of(talk, Request(6))
+    assert (text.title.lead, text.tags) == ("rest of", ("message dropped",))
+
+
+@pytest.mark.parametrize(
+    ("room", "verbs"),
+    [
+        (2, [[], []]),
+        (3, [["failed"], []]),
+        (4, [["failed"], ["elided"]]),
+        (5, [["failed"], ["read", "elided"]]),
+        (6, [["failed", "read"], ["read", "elided"]]),
+    ],
+)
+def test_digests_give_way_to_rows_on_a_small_screen(talk, room, verbs):
+    first = talk.user()
+    talk.read("a.py")
+    talk.tool_step(failed=True)
+    second = talk.user()
+    talk.read("b.py")
+    talk.elide(talk.read("c.py"))
+    talk.user()
+    kept = digests_that_fit([text_of(talk, Request(n)) for n in (first, second)], 35, room)
+    assert [[digest.verb for digest in digests] for digests in kept] == verbs
+
+
+@pytest.mark.parametrize("heading", ["## Findings\n\n", "# Findings:\n", "Findings: "])
+def test_a_heading_does_not_run_into_the_next_line(talk, heading):
+    turn = talk.assistant(f"{heading}It is slow.")
+    assert title_of(talk.context, talk[turn]).name == "Findings: It is slow."
 
 
 def test_a_file_that_is_still_seen_is_not_called_elided(talk):
@@ -258,6 +309,9 @@ def test_after_any_edits_updating_equals_rebuilding_and_every_item_has_one_row(a
         past.append(talk.snapshot())
         outline.update()
         outline.fit(0, lambda _: 1)
+        for row in outline.rows:
+            if isinstance(row, Holder) and row.kind == "summary":
+                assert outline.contents(row) == Outline(talk.context).contents(row)
     fresh = Outline(talk.context)
     for row in expanded:
         fresh.set_expanded(row, expanded=True)

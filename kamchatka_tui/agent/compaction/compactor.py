@@ -113,7 +113,9 @@ class Compactor:
     async def _try(self, plan: Plan, budget: Budget) -> bool:
         if not plan:
             return False
-        reason = f"{budget.compactable:,} tokens of a usable {budget.usable:,} were taken"
+        reason = (
+            f"the context had reached {budget.compactable:,} of {budget.usable:,} usable tokens"
+        )
         try:
             await self.carry_out(plan, reason, "auto")
         except EditError:

@@ -181,7 +181,7 @@ class _Reader:
             source,
             summary,
             {*kept, *range(first_new, transcript.next_id)},
-            shortened={n: new for n, new in kept.items() if new != transcript.live[n].content},
+            shortened=kept,
             summary_last=True,
         )
 

@@ -36,6 +36,7 @@ _LONGEST_MESSAGE = 4000
 _MOST_REWORDINGS = 3
 _MOST_FILES = 4
 _WIDE = 60
+_ATTACHED = (Origin.FILE, Origin.COMMAND)
 
 
 def call_spans(name: str, about: str, palette: Palette) -> Spans:
@@ -54,7 +55,8 @@ class ChatRenderer(NamedTuple):
     expanded: bool
 
     def item(self, item: Item) -> Sequence[Strip]:
-        gap = [BLANK] if item.kind in (Kind.USER, Kind.ASSISTANT) else []
+        is_attached = item.versions[0].by is Actor.USER and item.origin in _ATTACHED
+        gap = [BLANK] if item.kind in (Kind.USER, Kind.ASSISTANT) or is_attached else []
         match item.kind:
             case Kind.USER:
                 head = self._heading(item, [self._author(item)])
@@ -63,12 +65,12 @@ class ChatRenderer(NamedTuple):
                 return chain(gap, *self._turn(item))
             case Kind.RESULT:
                 return self._result(item)
-            case _ if self.expanded or item.origin is Origin.COMMAND:
+            case _ if self.expanded or (item.origin is Origin.COMMAND and not item.entry.records):
                 name = [(item.label, kind_style(item.kind, self.palette))]
                 text = item.text or "\n".join(map(readable, item.content))
-                return chain([self._heading(item, name)], self._text(text, _MESSAGE_LINES))
+                return chain([*gap, self._heading(item, name)], self._text(text, _MESSAGE_LINES))
             case _:
-                return [self._one_line(item)]
+                return [*gap, self._one_line(item)]
 
     def edit(self, event: Edited) -> Sequence[Strip]:
         """Who did what and why, with each revision as a diff."""
@@ -126,7 +128,8 @@ class ChatRenderer(NamedTuple):
             return "elided"
         if turn and self.fates.of(turn) == fate:
             return ""
-        return f"in summary #{fate.summary}" if fate.word in ("folded", "compacted") else fate.word
+        is_summarised = fate.summary and fate.goes_without_saying
+        return f"in summary #{fate.summary}" if is_summarised else fate.word
 
     def _heading(self, item: Item, name: Spans) -> Strip:
         left = [(f"#{item.id} ", self.palette.muted), *name]
@@ -183,11 +186,12 @@ class ChatRenderer(NamedTuple):
         palette, result = self.palette, item.entry.result
         call, failed = self.session.context.call_of(item), bool(result and result.failed)
         summary = one_line(result.summary, self.width // 3) if result else ""
-        outcome = (summary, palette.error if failed else palette.muted)
+        outcome = (summary or "failed", palette.error) if failed else (summary, palette.muted)
         status = self._status(item) if self.width >= _WIDE else []
         right = joined([*status, outcome, (f"#{item.id}", palette.muted)], palette)
         about = call_subject(call) if call else ""
-        if item.path:
+        tool = tool_info(call.name if call else "")
+        if item.path or tool.names_a_file:
             room = self.width - len(item.label) - 2
             if cell_len(about) + width_of(right) > room:
                 right = [(f"#{item.id}", palette.muted)] if item.entry.read else right
@@ -201,7 +205,6 @@ class ChatRenderer(NamedTuple):
             pictures = [readable(block) for block in item.content if isinstance(block, Image)]
             body = wrap_spans([("\n".join([item.text, *pictures]), palette.muted)], self.width - 2)
             return chain(head, indent(body, "  "))
-        tool = tool_info(call.name if call else "")
         if tool.shows == "nothing" and not failed:
             return head
         if failed and not tool.sign:

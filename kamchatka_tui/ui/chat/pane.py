@@ -9,7 +9,7 @@ from textual.message import Message
 from textual.strip import Strip
 
 from kamchatka_tui.agent.loop import Agent
-from kamchatka_tui.agent.signals import SessionOpened, Signal, StatusChanged
+from kamchatka_tui.agent.signals import SessionOpened, SessionReread, Signal, StatusChanged
 from kamchatka_tui.context.events import Added, ChildStarted, Edited, FilesChecked, Noticed
 from kamchatka_tui.context.items import Actor, CallRef
 from kamchatka_tui.context.staleness import staleness
@@ -49,9 +49,17 @@ class ChatPane(ItemPane[ChatRow]):
         self._arriving: dict[CallRef | None, Live] = defaultdict(Live)
         """For each thread, so that one which is turned to in mid-reply shows all of it."""
         self._feed = self._new_feed()
+        self._title = self.title
         self._streamed = 0
         """Characters that have arrived since the last frame."""
         self._ticking = Debouncer(self, _SECONDS_A_TICK, self.paint)
+
+    @property
+    def title(self) -> str:
+        """It says whose session this is, for as long as that is followed."""
+        session = self.services.session
+        imported = session.imported if session.following else None
+        return f"chat · following {imported.agent}" if imported else "chat"
 
     def all_rows(self) -> Sequence[ChatRow]:
         return self._feed.rows
@@ -94,6 +102,12 @@ class ChatPane(ItemPane[ChatRow]):
         if isinstance(signal, SessionOpened):
             self._feed = self._new_feed()
             self.start_over()
+        elif isinstance(signal, SessionReread):
+            with self._rearranging():
+                self._feed, before = self._new_feed(), self._feed
+                for row in before.expanded:
+                    self._feed.toggle(row)
+            self.rows_changed()
         elif isinstance(signal, Added | Edited | Noticed | FilesChecked | ChildStarted):
             live.edition += 1
             with self._rearranging():
@@ -104,6 +118,9 @@ class ChatPane(ItemPane[ChatRow]):
                 [m.text for m in self.services.agent.waiting] if thread.current_activity else ()
             )
             self.painting.soon()
+        if self._title != (title := self.title):
+            self._title = title
+            self.post_message(self.Changed())
 
     async def paint(self) -> None:
         """Draw what has arrived. Text that comes too fast to read is drawn half as often."""

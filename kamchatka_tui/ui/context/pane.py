@@ -6,9 +6,10 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import ClassVar
 
 from textual.binding import BindingType
+from textual.geometry import Size
 from textual.strip import Strip
 
-from kamchatka_tui.agent.signals import SessionOpened, Signal, StatusChanged
+from kamchatka_tui.agent.signals import SessionOpened, SessionReread, Signal, StatusChanged
 from kamchatka_tui.commands.frontend import Page, Passage
 from kamchatka_tui.context.echoes import Echoes
 from kamchatka_tui.context.events import Added, BaseEvent, Edited, FilesChecked, ToolsChanged
@@ -16,14 +17,14 @@ from kamchatka_tui.context.items import Item
 from kamchatka_tui.context.phrases import counted
 from kamchatka_tui.ui import keys
 from kamchatka_tui.ui.context.outline_pane import OutlinePane
-from kamchatka_tui.ui.context.rows import RowLook, draw_row, height_of
+from kamchatka_tui.ui.context.rows import RowLook, digests_that_fit, draw_row, height_of
 from kamchatka_tui.ui.context.totals import Totals
 from kamchatka_tui.ui.debouncer import Debouncer
 from kamchatka_tui.ui.panes.hits import excerpt
 from kamchatka_tui.ui.services import UiServices
 from kamchatka_tui.views.fates import Holder
 from kamchatka_tui.views.outline import SET_UP, Outline, Request, Row, Tools
-from kamchatka_tui.views.outline_rows import RowWriter
+from kamchatka_tui.views.outline_rows import Digest, RowWriter
 
 _SECONDS_BEFORE_MEASURING = 0.3
 _SHARE_THAT_FILLS_A_BAR = 0.5
@@ -45,7 +46,10 @@ class ContextPane(OutlinePane):
         self.totals: Totals | None = None
         self._looks: dict[Row, RowLook] = {}
         self._by_size = False
-        self._fitted = False
+        self._fitted: Size | None = None
+        """The size of the screen when the outline was last fitted to it."""
+        self._room = 0
+        self._digests: dict[Row, tuple[Digest, ...]] | None = None
         self._measured: Hashable = None
         self._measuring = Debouncer(self, _SECONDS_BEFORE_MEASURING, self._measure, services.pace)
 
@@ -80,16 +84,16 @@ class ContextPane(OutlinePane):
         context = self.services.session.context
         if isinstance(signal, SessionOpened):
             self.outline, self.totals, self._by_size = Outline(context), None, False
-            self._fitted, self._measured = False, None
+            self._fitted = self._measured = None
             self._fit()
             self.start_over()
-        elif isinstance(signal, Added | Edited | ToolsChanged | FilesChecked):
+        elif isinstance(signal, Added | Edited | ToolsChanged | FilesChecked | SessionReread):
             with self.rearranging():
-                if context is not self.outline.context:  # A redaction makes a new one.
-                    self.outline = Outline(context)
+                if context is not self.outline.context:  # As after a redaction.
+                    self.outline = self.outline.for_context(context)
                     self._looks.clear()
                 changed = self.outline.update()
-                if isinstance(signal, Added) and not self.has_focus:
+                if isinstance(signal, Added | SessionReread) and not self.has_focus:
                     self._fit()
                 # A request's row is the costly kind, and depends only on its own section.
                 kept: dict[Row, RowLook] = {
@@ -100,17 +104,18 @@ class ContextPane(OutlinePane):
             if isinstance(signal, Edited) and not signal.added:
                 self._looks.update(kept)
             self.rows_changed()
-        if isinstance(signal, BaseEvent | StatusChanged | SessionOpened):
+        if isinstance(signal, BaseEvent | StatusChanged | SessionOpened | SessionReread):
             self._measuring.soon()
 
     def on_mount(self) -> None:
         self._measuring.soon()
 
     def on_resize(self) -> None:
-        if not self._fitted:
+        if self._fitted != self.app.size:
             with self.rearranging():
                 self._fit()
             self.entries_changed()
+        self.post_message(self.Changed())  # The footnote depends on the width.
 
     def on_focus(self) -> None:
         """Check which reads have gone stale."""
@@ -150,10 +155,10 @@ class ContextPane(OutlinePane):
             super().action_restore()
 
     def entry_key(self, index: int) -> Hashable:
-        return self.look_of(self.rows[index])
+        return self._shown(self.rows[index])
 
     def render_entry(self, index: int, width: int) -> Sequence[Strip]:
-        return draw_row(self.look_of(self.rows[index]), width, self.palette)
+        return draw_row(self._shown(self.rows[index]), width, self.palette)
 
     def entry_source(self, index: int) -> str:
         row, context = self.rows[index], self.outline.context
@@ -162,12 +167,24 @@ class ContextPane(OutlinePane):
 
     def rows_selected(self) -> None:
         self._looks.clear()
+        self._digests = None
 
     def look_of(self, row: Row) -> RowLook:
         """All that drawing a row depends on. It is kept until the next change."""
         if row not in self._looks:
             self._looks[row] = self._work_out_look(row)
         return self._looks[row]
+
+    def _shown(self, row: Row) -> RowLook:
+        """On a short screen, digests give way if that keeps every row in view."""
+        look, rows = self.look_of(row), self.rows
+        if not look.text.digests or len(rows) > self._room or self.screen.has_class("-tall"):
+            return look
+        if self._digests is None:
+            texts = [self.look_of(one).text for one in rows]
+            fitting = digests_that_fit(texts, self.size.width - 1, self._room)
+            self._digests = dict(zip(rows, fitting, strict=True))
+        return look._replace(text=look.text._replace(digests=self._digests.get(row, ())))
 
     def _work_out_look(self, row: Row) -> RowLook:
         outline, session = self.outline, self.services.session
@@ -204,8 +221,10 @@ class ContextPane(OutlinePane):
                     return 2
                 return height_of(writer.text_of(row), width - 1) if isinstance(row, Request) else 1
 
-            self.outline.fit(room - _LINES_FOR_THE_NOTE, height, expand=not self._fitted)
-            self._fitted = True
+            self.outline.fit(
+                room - _LINES_FOR_THE_NOTE, height, expand=self._fitted != self.app.size
+            )
+            self._fitted, self._room = self.app.size, room
 
     def _switch_tools(self, *, on: bool) -> bool:
         if (row := self.tool_row) is None:
@@ -229,6 +248,6 @@ class ContextPane(OutlinePane):
         totals = await asyncio.to_thread(Totals.of, context.snapshot(), meter)
         if session is self.services.session:
             self.totals, self._measured = totals, measured
-            self._looks.clear()
+            self.rows_selected()
             self.rows_changed()
             self.post_message(self.Changed())

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 from textual.strip import Strip
 
-from kamchatka_tui.agent.signals import Signal
+from kamchatka_tui.agent.signals import SessionReread, Signal
 from kamchatka_tui.context.context import Context
 from kamchatka_tui.context.echoes import echoes_of
 from kamchatka_tui.context.events import Added, Edited
 from kamchatka_tui.context.items import Actor, Kind
 from kamchatka_tui.ui.colours import Palette
-from kamchatka_tui.ui.context.budget_bar import budget_lines
+from kamchatka_tui.ui.context.budget_bar import budget_lines, difference_in_words
 from kamchatka_tui.ui.context.pane import ContextPane
 from kamchatka_tui.ui.context.preview import preview
 from kamchatka_tui.ui.debouncer import Debouncer
@@ -48,6 +48,8 @@ class ContextPanel(PaneFrame):
             self._services.run_in_background(lambda: self._report(context, signal))
         elif isinstance(signal, Added) and signal.item.kind in (Kind.USER, Kind.ASSISTANT):
             self._services.marks.forget_echoes()
+        elif isinstance(signal, SessionReread):
+            self._services.marks.mark(())  # A number may stand for another item now.
 
     def on_pane_changed(self) -> None:
         """The totals or the matches have changed."""
@@ -100,10 +102,13 @@ class ContextPanel(PaneFrame):
     def _draw_budget(self, width: int, palette: Palette) -> Sequence[Strip]:
         if (totals := self._list.totals) is None:
             return ()
-        compacts_at = self._services.agent.compactor.threshold(totals.budget)
+        services, budget = self._services, totals.budget
+        is_ours = not services.session.following
+        compacts_at = services.agent.compactor.threshold(budget) if is_ours else None
         # On a short screen the largest items' rows may be out of view.
         largest = () if self.screen.has_class("-tall") else totals.largest
-        return budget_lines(totals.budget, compacts_at, width, palette, largest)
+        lines = budget_lines(budget, compacts_at, width, palette, largest)
+        return [*lines, row([(difference_in_words(budget, width), palette.faint)], width)]
 
     def _draw_note(self, width: int, palette: Palette) -> Sequence[Strip]:
         marks = self._services.marks

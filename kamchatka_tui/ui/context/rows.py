@@ -1,6 +1,7 @@
 """How a row of the outline looks. What matters least gives way first on a narrow screen."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from rich.cells import cell_len
@@ -23,6 +24,7 @@ _SHORTEST_DETAIL = 16
 _BAR_CELLS = 6
 _NARROW_BAR_CELLS = 2
 _SHOWN_BY_A_SIGN = ("pinned", "revised")
+_GONE = ("elided", "dropped", "compacted")
 
 
 class RowLook(NamedTuple):
@@ -42,6 +44,17 @@ class RowLook(NamedTuple):
 def height_of(text: RowText, width: int) -> int:
     """How many lines a row takes."""
     return 1 + len(_digest_lines(text, width))
+
+
+def digests_that_fit(texts: Sequence[RowText], width: int, room: int) -> list[tuple[Digest, ...]]:
+    """Each row's digests, as far as all the rows then fit in `room` lines.
+
+    Failures are kept first, then what the model no longer sees, and of each the latest.
+    """
+    lines = [(n, line) for n, text in enumerate(texts) for line in _digest_lines(text, width)]
+    lines.sort(key=lambda one: (one[1][0].verb != "failed", one[1][0].verb not in _GONE, -one[0]))
+    kept = {(n, digest) for n, line in lines[: max(room - len(texts), 0)] for digest in line}
+    return [tuple(d for d in text.digests if (n, d) in kept) for n, text in enumerate(texts)]
 
 
 def draw_row(look: RowLook, width: int, palette: Palette) -> list[Strip]:
@@ -130,9 +143,9 @@ def _size(look: RowLook, cells: int, palette: Palette) -> Spans:
 
 
 def _digest_lines(text: RowText, width: int) -> list[list[Digest]]:
-    """On a narrow screen, only what failed and what was read."""
-    lines = [("failed",), ("read", "changed"), ("elided", "dropped", "replaces")]
-    verbs = lines if width >= WIDE else [("failed",), ("read",)]
+    """On a narrow screen, only what failed, what was read and what was elided."""
+    lines = [("failed",), ("read", "changed"), (*_GONE, "replaces")]
+    verbs = lines if width >= WIDE else [("failed",), ("read",), ("elided",)]
     found = ([digest for digest in text.digests if digest.verb in line] for line in verbs)
     return [line for line in found if line]
 

@@ -8,7 +8,7 @@ from rich.style import Style
 from textual.binding import BindingType
 from textual.strip import Strip
 
-from kamchatka_tui.agent.signals import SessionOpened, Signal
+from kamchatka_tui.agent.signals import SessionOpened, SessionReread, Signal
 from kamchatka_tui.context.events import Added, Answered, BaseEvent, Edited, Event, Noticed, Replied
 from kamchatka_tui.context.items import Actor, FinishReason
 from kamchatka_tui.context.selectors import Scope, parse
@@ -63,11 +63,12 @@ class EventsPane(Pane[int]):
         return lambda: [place for place, event in enumerate(events) if matches(event)]
 
     def on_signal(self, signal: Signal) -> None:
-        if isinstance(signal, SessionOpened):
+        if isinstance(signal, SessionOpened | SessionReread):
             self._notable, self._seen = [], 0
+        if isinstance(signal, SessionOpened):
             self._take_new_events()
             self.start_over()
-        elif isinstance(signal, BaseEvent):
+        elif isinstance(signal, BaseEvent | SessionReread):
             self._take_new_events()
             self.rows_changed()
 

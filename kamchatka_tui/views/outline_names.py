@@ -1,0 +1,96 @@
+"""Short names for texts, commands and files, as rows of the outline give them."""
+
+import re
+from pathlib import PurePosixPath
+
+from kamchatka_tui.context.context import Context
+from kamchatka_tui.context.items import Item, Kind
+from kamchatka_tui.context.phrases import counted, numbers, one_line
+from kamchatka_tui.patterns import lazy_pattern
+from kamchatka_tui.tool_table import tool_info
+from kamchatka_tui.views.items import call_subject
+
+LONGEST = 160
+
+_HEADING = lazy_pattern(r"^#+ (.*?)[:.]?\n+(?=.)", re.MULTILINE)
+_MARKDOWN = lazy_pattern(r"\*\*|`|^#+ ", re.MULTILINE)
+_TAG = lazy_pattern(r"<command-message>.*?</command-message>|</?[A-Za-z]+(?:[_ -][a-z]+)*>")
+_BEFORE_THE_PROGRAM = lazy_pattern(
+    r"""^(cd \S+ ?(&&|;) )?(\w+=[^\s'"$;]* (?=[\w.~/]))*([\w.~/-]*/(?=[\w.-]+( |$)))?"""
+)
+_BETWEEN_COMMANDS = lazy_pattern(r"( && | \|\|? |; )")
+_QUOTED = lazy_pattern(r"""'[^']*'|"[^"]*\"""")
+
+
+def opening(text: str) -> str:
+    """The first words of some Markdown, on one line and without its signs."""
+    start = text.lstrip()[: LONGEST * 4]
+    return _MARKDOWN.sub("", one_line(_HEADING.sub(r"\1: ", start), LONGEST))
+
+
+def without_tags(text: str) -> str:
+    """The start of what another agent put in, without the tags that it wraps such texts in."""
+    return _TAG.sub(" ", text[: LONGEST * 4])
+
+
+def from_program_on(command: str) -> str:
+    """A command without the `cd`, the variables and the folder that come before its program."""
+    return _BEFORE_THE_PROGRAM.sub("", command)
+
+
+def in_brief(command: str) -> str:
+    """Of several commands any may be the one that failed, so each gets its first two words."""
+    parts = _BETWEEN_COMMANDS.split(_QUOTED.sub("…", command))
+    if len(parts) == 1:
+        return command
+    parts[::2] = (" ".join(w for w in one.split()[:2] if w[0] != "-") for one in parts[::2])
+    return "".join(parts)
+
+
+def extent(items: list[Item]) -> str:
+    """Some items as a count of the requests among them, or else by their numbers."""
+    if requests := sum(item.kind is Kind.USER for item in items):
+        return counted(requests, "request")
+    return numbers((item.id for item in items), most=2)
+
+
+def file_name(path: str) -> str:
+    """The last part of a path."""
+    return PurePosixPath(path).name or path
+
+
+def folder_name(path: str) -> str:
+    """All of a path before its last part, with the slash."""
+    folder, slash, _ = path.rpartition("/")
+    return folder + slash
+
+
+def file_read(context: Context, item: Item) -> str:
+    """The name of the file that an item is a read of, if it is one."""
+    read = item.entry.read
+    return file_name(read.path if read else _their_path(context, item, writing=False))
+
+
+def files_read(context: Context, items: list[Item]) -> list[str]:
+    """The names of the files that some items are reads of, each once."""
+    return [*dict.fromkeys(name for item in items if (name := file_read(context, item)))]
+
+
+def files_changed(context: Context, item: Item) -> list[str]:
+    """The names of the files that a call changed, as far as its result has them."""
+    result = item.entry.result
+    if result and result.change:
+        return [file_name(result.change.path)]
+    if result and result.files:
+        return [file_name(file.path) for file in result.files.first]
+    path = _their_path(context, item, writing=True)
+    return [file_name(path)] if path else []
+
+
+def _their_path(context: Context, item: Item, *, writing: bool) -> str:
+    """Another agent's results say nothing of files, so the call has to."""
+    result = item.entry.result
+    if not (item.entry.records and result and not result.failed):
+        return ""
+    tool, call = tool_info(item.label), context.call_of(item)
+    return call_subject(call) if call and tool.names_a_file and tool.only_writes == writing else ""
