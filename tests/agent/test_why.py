@@ -80,8 +80,8 @@ async def test_an_item_that_holds_the_phrase_is_named_at_once_and_confirmed_in_6
     printed = await rig.do("/why 43 4711")
     assert printed.endswith("lines: #9:1\ncause: #9")
     assert len(server.requests) - 1 == 6
-    assert "Suspects:\n#9 note Use port 4711. · holds the phrase" in rig.questions[0].detail
-    assert "Likely 6 requests" in rig.questions[0].detail
+    assert "hold the phrase:\n #9 note Use port 4711." in rig.questions[0].detail
+    assert "Likely: 6 requests" in rig.questions[0].detail
     assert "$" not in rig.questions[0].detail
 
 
@@ -96,7 +96,7 @@ async def test_the_likely_cost_is_near_what_is_then_spent(project, server):
     before = rig.session.meter.spent
     await rig.do(f"/why {len(rig.context)} 4711")
     await rig.aclose()
-    items, most, lines = map(float, re.findall(r"\$([\d.]+)", rig.questions[0].detail))
+    items, lines, most = map(float, re.findall(r"\$([\d.]+)", rig.questions[0].detail))
     assert items + lines == pytest.approx(rig.session.meter.spent.cost - before.cost, rel=0.25)
     assert most > 10 * items
 
@@ -294,7 +294,7 @@ async def test_it_asks_first_and_can_be_stopped_keeping_its_runs(start, server):
     rig.answers.append(NO)
     await rig.do("/why 4 4711")
     assert len(server.requests) == 1
-    assert "at most" in rig.questions[0].detail
+    assert "At most" in rig.questions[0].detail
     searching = asyncio.create_task(rig.do("/why 4 4711"))
     await until(server.holding.is_set)
     rig.agent.stop()

@@ -46,6 +46,15 @@ async def test_any_one_of_1000_takes_at_most_14_runs_whatever_was_suspected(susp
         assert search.cause == {cause}
 
 
+async def test_a_dozen_suspects_that_are_each_enough_are_all_found():
+    async def says(without):
+        return not without.issuperset(range(12))
+
+    search = Search(says, range(200), [1, 12, 200])
+    await search.run(most_runs(200))
+    assert search.cause == set(range(12))
+
+
 async def test_a_search_never_makes_more_runs_than_it_is_given():
     dice, runs = random.Random(0), []
 
@@ -81,7 +90,7 @@ def test_holding_the_phrase_outranks_any_shared_words():
 def test_a_word_that_every_text_has_makes_no_suspect():
     texts = {1: "The zeppelin is red.", 2: "The zeppelin has a hangar."}
     [suspect] = rank(texts, claim_of("north"), "Where is the zeppelin hangar?")
-    assert (suspect.number, suspect.reason) == (2, "shares hangar")
+    assert (suspect.number, suspect.shared) == (2, ("hangar",))
 
 
 def test_of_two_texts_that_share_the_same_words_the_shorter_is_likelier():

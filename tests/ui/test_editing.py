@@ -262,7 +262,7 @@ async def test_why_marks_the_cause_so_that_the_next_key_drops_it(app, server):
         await ui.press("ctrl+o", "w")
         await ui.sees("Which words of #6")
         await ui.type("4711\n")
-        await ui.sees("at most")
+        await ui.sees("At most")
         await ui.answer()
         await ui.sees("3 of 3 runs with #3", "No idea.")
         await ui.press("escape", "d")
@@ -311,7 +311,7 @@ async def test_a_request_on_the_side_can_be_stopped(app, server, key):
         if key == "w":
             await ui.sees("Which words")
             await ui.type("gone\n")
-            await ui.sees("at most")
+            await ui.sees("At most")
             await ui.answer()
         await until(server.holding.is_set)
         await ui.press("ctrl+c")

@@ -20,7 +20,7 @@ def port(request):
 async def search(ui, line=""):
     if line:
         await ui.send(line)
-    await ui.sees("at most")
+    await ui.sees("At most")
     await ui.answer()
 
 

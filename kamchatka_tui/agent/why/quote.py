@@ -5,7 +5,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from kamchatka_tui.agent.why.plan import Order, Plan
-from kamchatka_tui.agent.why.search import CONTROL, Tally, Without, most_runs
+from kamchatka_tui.agent.why.search import Tally, Without, most_runs
 from kamchatka_tui.context.events import Usage
 from kamchatka_tui.context.lines import item_lines
 
@@ -35,7 +35,7 @@ class Quote(NamedTuple):
 
 
 async def quote(plan: Plan, reply_tokens: int, price: Price) -> Quote:
-    """Rehearse the search on a model that never wavers, with the likeliest item as the cause."""
+    """Rehearse the search on a model that never wavers, with the likeliest items as the cause."""
     budget, most = plan.budget, most_requests(plan)
     sizes = {number: round(tokens * budget.scale) for number, tokens in budget.rows.items()}
     starts = dict(zip(sizes, accumulate(sizes.values(), initial=budget.tools), strict=False))
@@ -51,13 +51,14 @@ async def quote(plan: Plan, reply_tokens: int, price: Price) -> Quote:
         )
         for at, trial in enumerate(trials)
     ]
-    for_lines = []
-    if plan.items.candidates and len(item_lines(item := plan.context[_likeliest(plan.items)])) > 1:
-        trials = await _rehearsal(plan.order_of_lines(item), most - len(trials), Tally())
-        for_lines = [
-            usage(budget.total, budget.total if trial in trials[:at] else starts[item.id])
-            for at, trial in enumerate(trials)
-        ]
+    for_lines: list[Usage] = []
+    for item in map(plan.context.__getitem__, _likeliest(plan.items)):
+        if (left := most - len(for_items) - len(for_lines)) and len(item_lines(item)) > 1:
+            trials = await _rehearsal(plan.order_of_lines(item), left, Tally())
+            for_lines += (
+                usage(budget.total, budget.total if trial in trials[:at] else starts[item.id])
+                for at, trial in enumerate(trials)
+            )
     at_worst = [usage(budget.total, 0)] * most
     return Quote(*(Cost.of(requests, price) for requests in (for_items, for_lines, at_worst)))
 
@@ -70,19 +71,19 @@ def most_requests(plan: Plan) -> int:
     )
 
 
-def _likeliest(order: Order) -> int:
-    """Shared words prove little, so without the phrase the cause is taken to be anywhere."""
-    if order.suspects and order.suspects[0].holds_phrase:
-        return order.suspects[0].number
-    return order.candidates[len(order.candidates) // 2]
+def _likeliest(order: Order) -> list[int]:
+    """Each holder of the phrase may be enough. With none, the cause could be anywhere."""
+    holders = [suspect.number for suspect in order.suspects if suspect.holds_phrase]
+    middle = len(order.candidates) // 2
+    return holders or [*order.candidates[middle : middle + 1]]
 
 
 async def _rehearsal(order: Order, most: int, control: Tally | None = None) -> list[Without]:
-    trials = []
+    trials, cause = [], _likeliest(order)
 
     async def says(without: Without) -> bool:
         trials.append(without)
-        return without == CONTROL or _likeliest(order) not in without
+        return not (cause and without.issuperset(cause))
 
     await order.search(says).run(most, control)
     return trials

@@ -16,6 +16,7 @@ from kamchatka_tui.context.phrases import compact_number, counted, listed, numbe
 from kamchatka_tui.views.outline_rows import title_of
 
 _SUSPECTS_SHOWN = 3
+_LONGEST_SUSPECT = 30
 _SOURCES_SHOWN = 4
 
 
@@ -36,21 +37,30 @@ def title(claim: Claim) -> str:
 
 
 def offer(plan: Plan, quote: Quote) -> str:
-    """The suspects, and the cost."""
-    suspects = plan.items.suspects
-    lines = [
-        f"{name_of(plan.context, plan.context[one.number], 36)} · {one.reason}"
-        for one in suspects[:_SUSPECTS_SHOWN]
-    ]
-    if rest := [one.number for one in suspects[_SUSPECTS_SHOWN:] if one.holds_phrase]:
-        lines.append(f"{numbers(rest, most=4)} too")
-    lines = ["Suspects:", *lines] if lines else ["No item shares a word with it."]
-    lines.append(f"Likely {_cost(quote.items)}; at most {_cost(quote.most)}.")
-    if quote.lines.requests:
-        lines.append(f"Finding the lines adds about {_cost(quote.lines)}.")
+    """The cost, and then the suspects."""
+    items, lines, most = quote
+    said = [f"Likely: {_cost(items)}"]
+    said += [f"Its lines: {_cost(lines)}"] if lines.requests else []
+    said += [f"At most: {_cost(most)}", *_suspects(plan)]
     if too_much := plan.control.elide:
-        lines.append(f"To fit the window, every run elides {numbers(too_much, most=3)}.")
-    return "\n".join(lines)
+        said.append(f"To fit the window, every run elides {numbers(too_much, most=3)}.")
+    return "\n".join(said)
+
+
+def _suspects(plan: Plan) -> Iterator[str]:
+    """Those that hold the phrase or, if none does, those that share words."""
+    suspects = plan.items.suspects
+    holders = [suspect for suspect in suspects if suspect.holds_phrase]
+    if not suspects:
+        yield "No item shares a word with it."
+        return
+    yield "Suspects, which hold the phrase:" if holders else "Suspects, which share words:"
+    for suspect in (holders or suspects)[:_SUSPECTS_SHOWN]:
+        words = "" if holders else f" ({', '.join(suspect.shared)})"
+        room = max(_LONGEST_SUSPECT - len(words), _LONGEST_SUSPECT // 2)
+        yield f" {name_of(plan.context, plan.context[suspect.number], room)}{words}"
+    if rest := holders[_SUSPECTS_SHOWN:]:
+        yield f" and {len(rest):,} more. A rarer phrase, or its first use, would cost less."
 
 
 def finding(experiment: Experiment) -> str:
@@ -162,4 +172,4 @@ def _is_the_users(item: Item) -> bool:
 
 def _cost(cost: Cost) -> str:
     price = "" if cost.dollars is None else f", ${max(cost.dollars, 0.01):,.2f}"
-    return f"{counted(cost.requests, 'request')} ({compact_number(cost.tokens)} tokens{price})"
+    return f"{counted(cost.requests, 'request')}, {compact_number(cost.tokens)} tokens{price}"

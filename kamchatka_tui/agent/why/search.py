@@ -21,6 +21,8 @@ CONTROL: Without = frozenset()
 CONCURRENCY = 3
 _EDGE_LEAD = 2
 _FINAL_LEAD = 3
+_RUNS_OF_A_HALVING = 13
+"""Roughly what each further part of a cause takes to find, with its votes."""
 _HITS_NEEDED = (3, 5, 8, 12)
 """What the control must reach after no miss, one, two and three. One more ends the search."""
 _HOPELESS_LEAD = -2
@@ -130,6 +132,8 @@ class Search:
                     break
             elif count == 1 or await self._says(edge - {pool[count - 1]}, lead):
                 # The edge is true, so something before it is enough too.
+                if count <= _RUNS_OF_A_HALVING * len(cause) // _FINAL_LEAD:
+                    return edge  # So few are left that pruning them one by one is cheaper.
                 found, pool = cause, pool[: count - 1]
         needs_none = not found and await self._says(frozenset(pool), _FINAL_LEAD)
         return found if needs_none else None

@@ -12,7 +12,7 @@ _WEIGHT_OF_THE_PHRASE = 4
 _WEIGHT_OF_A_COMMON_WORD = 0.3
 _SHORTEST_COMMON_WORD = 4
 _MOST_WITHOUT_THE_PHRASE = 4
-_WORDS_NAMED = 3
+_WORDS_NAMED = 2
 
 
 class Suspect(NamedTuple):
@@ -21,10 +21,6 @@ class Suspect(NamedTuple):
     number: int
     holds_phrase: bool
     shared: tuple[str, ...]
-
-    @property
-    def reason(self) -> str:
-        return "holds the phrase" if self.holds_phrase else f"shares {', '.join(self.shared)}"
 
 
 def rank(texts: Mapping[int, str], claim: Claim, question: str) -> list[Suspect]:

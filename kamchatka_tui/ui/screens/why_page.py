@@ -33,7 +33,7 @@ def cause_section(experiment: Experiment, item: Item, remarks: Sequence[str]) ->
         return [*_in_place(lines, guilty, first, width, palette), *said]
 
     source = "\n".join(lines[number - 1] for number in sorted(guilty)) or item.text
-    return headed(report.name_of(experiment.plan.context, item, 90), body, source)
+    return headed(report.name_of(experiment.plan.context, item, 68), body, source)
 
 
 def comparison(experiment: Experiment, headings: tuple[str, str], run: Trial) -> Section:
