@@ -3,16 +3,15 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
-from typing import NamedTuple, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from kamchatka_tui.agent.attachments import attach_mentions
-from kamchatka_tui.agent.calls import CallRunner
-from kamchatka_tui.agent.compaction.compactor import Compactor
 from kamchatka_tui.agent.hooks import add_items
 from kamchatka_tui.agent.loop_hooks import before_message, stop_hook_wants_more
 from kamchatka_tui.agent.mentions import mentions_in
 from kamchatka_tui.agent.query import query
-from kamchatka_tui.agent.run_result import RunResult, RunStopped, StopReason
+from kamchatka_tui.agent.run_result import Refusal, RunResult, RunStopped, StopReason
 from kamchatka_tui.agent.signals import StatusChanged
 from kamchatka_tui.agent.stepper import PauseDue, Stepper, awaits_a_turn
 from kamchatka_tui.agent.stoppable import StoppableTasks
@@ -23,6 +22,10 @@ from kamchatka_tui.context.edits import SetState
 from kamchatka_tui.context.events import Action, Paused
 from kamchatka_tui.context.items import Actor, Entry, FinishReason, Item, Kind, State
 from kamchatka_tui.errors import KamchatkaError, UsageError
+
+if TYPE_CHECKING:
+    from kamchatka_tui.agent.calls import CallRunner
+    from kamchatka_tui.agent.compaction.compactor import Compactor
 
 _Value = TypeVar("_Value")
 
@@ -64,22 +67,29 @@ class Agent:
         self.thread = thread
         self.stepper: Stepper = Stepper(thread, parent.stepper if parent else None)
         self.toolbox = Toolbox(thread)
-        self.compactor = Compactor(thread, automatic=thread.project.auto_compact)
         self.waiting: list[UserMessage] = []
         """Messages that will join the context at the next step."""
         self.mentions_to_attach: list[str] = []
         """Files that the user named in refusing a call, which join before the next request."""
         self.waiting_in_parent: Sequence[UserMessage] = ()
         """For a subagent, the messages that wait for the main thread."""
-        self.calls = CallRunner(thread, self._message_is_waiting)
+        self.calls: CallRunner
+        """Runs the calls of the latest run. There is none before the first."""
         self.ready = ready
         self._context_lock = asyncio.Lock()
         self._run_lock = asyncio.Lock()
         self._tasks = StoppableTasks()
         self._answer = ""
+        self._refused: Sequence[Refusal] = ()
         self._continued = 0
         """How often hooks have made the model go on in this run."""
         self._result = RunResult("", StopReason.FINISHED)
+
+    @cached_property
+    def compactor(self) -> "Compactor":
+        from kamchatka_tui.agent.compaction.compactor import Compactor
+
+        return Compactor(self.thread, automatic=self.thread.project.auto_compact)
 
     @property
     def running(self) -> bool:
@@ -158,7 +168,7 @@ class Agent:
 
     def result_so_far(self, stop: StopReason, why: str = "") -> RunResult:
         """What has come of the latest run."""
-        return RunResult(self._answer, stop, why, tuple(self.calls.refused))
+        return RunResult(self._answer, stop, why, tuple(self._refused))
 
     def take_back(self) -> str | None:
         """Remove the last queued message, and return it."""
@@ -222,8 +232,10 @@ class Agent:
         return bool(self.waiting or self.waiting_in_parent)
 
     async def _run(self) -> RunResult:
+        from kamchatka_tui.agent.calls import CallRunner
+
         self.calls = CallRunner(self.thread, self._message_is_waiting)
-        self._answer, self._continued = "", 0
+        self._answer, self._refused, self._continued = "", self.calls.refused, 0
         stop, why = StopReason.INTERRUPTED, ""
         try:
             pause = await self._work(resumed=False)

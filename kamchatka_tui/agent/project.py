@@ -1,8 +1,10 @@
 """What all the threads of one program share."""
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from kamchatka_tui.agent.key_mask import KeyMask
 from kamchatka_tui.agent.limits import Limits
@@ -16,9 +18,11 @@ from kamchatka_tui.tools.gate import FileGate
 from kamchatka_tui.tools.mcp import McpHub
 from kamchatka_tui.tools.permissions import Rules
 from kamchatka_tui.tools.rules import Rule
-from kamchatka_tui.workspace.checkpoints import Checkpoints
 from kamchatka_tui.workspace.files import Workspace
 from kamchatka_tui.workspace.shell import Shell
+
+if TYPE_CHECKING:
+    from kamchatka_tui.workspace.checkpoints import Checkpoints
 
 NO_MODEL = (
     "No model is connected. Choose one with /model, or start with -m PROVIDER/MODEL, "
@@ -26,13 +30,13 @@ NO_MODEL = (
 )
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(kw_only=True)
 class Project:
     """The workspace, its rules, the model and the way to ask the user."""
 
     workspace: Workspace
     shell: Shell
-    checkpoints: Checkpoints | None
+    make_checkpoints: Callable[[], "Checkpoints | None"]
     mcp: McpHub
     user_state: UserState
     setup: Setup
@@ -56,6 +60,11 @@ class Project:
     """Held while a permission is asked for, so that no subagent's question covers another's."""
     ask: Ask = nobody
     """The front end's way to put a question. Call `Thread.ask_user`, which logs the answer."""
+
+    @cached_property
+    def checkpoints(self) -> "Checkpoints | None":
+        """None while they are off. They are made on first use, which is after the first frame."""
+        return self.make_checkpoints()
 
     @property
     def gate(self) -> FileGate:

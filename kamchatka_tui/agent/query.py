@@ -3,9 +3,9 @@
 import asyncio
 import time
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from kamchatka_tui.agent.briefing import tell_model_of_changes
-from kamchatka_tui.agent.compaction.compactor import Compactor
 from kamchatka_tui.agent.omitting import retry_without_rejected_parts
 from kamchatka_tui.agent.run_result import RunStopped, StopReason
 from kamchatka_tui.agent.thread import Thread
@@ -30,9 +30,12 @@ from kamchatka_tui.errors import (
 )
 from kamchatka_tui.providers.reply import Reply
 
+if TYPE_CHECKING:
+    from kamchatka_tui.agent.compaction.compactor import Compactor
+
 
 async def query(
-    thread: Thread, compactor: Compactor, pause_if_due: Callable[[], None]
+    thread: Thread, compactor: "Compactor", pause_if_due: Callable[[], None]
 ) -> tuple[Item | None, FinishReason]:
     """The model's next turn, if it said anything, and how its reply ended.
 

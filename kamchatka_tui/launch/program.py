@@ -33,6 +33,7 @@ from kamchatka_tui.launch.project import (
     take_first_checkpoint_in_background,
 )
 from kamchatka_tui.launch.setup import SetupStarter
+from kamchatka_tui.loading import preload
 from kamchatka_tui.session.session import Session
 from kamchatka_tui.store.user_state import UserState
 from kamchatka_tui.tools.mcp import McpStatus
@@ -241,6 +242,7 @@ class Program:
         project = self.project
         await self.agent.toolbox.load()
         self._offer_tools()
+        await preload("kamchatka_tui.agent.calls")  # With it come the checkpoints.
         await self.connection.described(self.thread)
         self.sandbox_summary = await asyncio.to_thread(lambda: project.shell.sandbox.summary)
         _log.info(

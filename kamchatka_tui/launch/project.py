@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from kamchatka_tui.agent.instruction import opening_items
 from kamchatka_tui.agent.key_mask import KeyMask
@@ -28,10 +29,12 @@ from kamchatka_tui.tools.mcp import McpHub, McpStatus
 from kamchatka_tui.tools.mcp.server import ServerEnvironment
 from kamchatka_tui.tools.permissions import Mode, Rules
 from kamchatka_tui.tools.rules import Rule
-from kamchatka_tui.workspace.checkpoints import Checkpoints
 from kamchatka_tui.workspace.files import Workspace, real_path
 from kamchatka_tui.workspace.sandbox import Sandbox, SandboxOptions
 from kamchatka_tui.workspace.shell import Shell
+
+if TYPE_CHECKING:
+    from kamchatka_tui.workspace.checkpoints import Checkpoints
 
 _SECONDS_FOR_THE_LAUNCH = 0.3
 
@@ -66,7 +69,7 @@ def build_project(
         workspace=workspace,
         shell=shell,
         setup=setup,
-        checkpoints=_checkpoints(workspace, settings, folders),
+        make_checkpoints=partial(_checkpoints, workspace, settings, folders),
         mcp=McpHub(servers, server_env, on_mcp_change),
         user_state=user_state,
         rules=_rules(settings, user_state, setup, interactive=interactive),
@@ -158,9 +161,13 @@ def _shell(
     return Shell(workspace, Sandbox(workspace, options), secrets)
 
 
-def _checkpoints(workspace: Workspace, settings: Settings, folders: Folders) -> Checkpoints | None:
+def _checkpoints(
+    workspace: Workspace, settings: Settings, folders: Folders
+) -> "Checkpoints | None":
     """The project's checkpoints, unless they are turned off."""
     if not settings.checkpoints:
         return None
+    from kamchatka_tui.workspace.checkpoints import Checkpoints
+
     git_dir = folders.project(workspace.root) / "checkpoints"
     return Checkpoints(workspace, git_dir, (folders.config, folders.data, folders.cache))

@@ -5,9 +5,9 @@ import codecs
 import subprocess
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from types import MappingProxyType
+from typing import NamedTuple, Self
 
 from kamchatka_tui.errors import WorkspaceError, explained
 from kamchatka_tui.workspace.process_sessions import end_session, session_ended
@@ -15,8 +15,7 @@ from kamchatka_tui.workspace.process_sessions import end_session, session_ended
 _DRAIN_SECONDS = 0.2
 
 
-@dataclass(frozen=True)
-class Launch:
+class Launch(NamedTuple):
     """How to start a program.
 
     `restrict` runs in the new process, just before the program, and `release` in this one, when
@@ -24,7 +23,7 @@ class Launch:
     """
 
     argv: tuple[str, ...]
-    variables: Mapping[str, str] = field(default_factory=dict)
+    variables: Mapping[str, str] = MappingProxyType({})
     restrict: Callable[[], None] | None = None
     release: Callable[[], None] = lambda: None
     output_ends_last: bool = False

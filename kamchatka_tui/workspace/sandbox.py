@@ -6,7 +6,6 @@ import sys
 import tempfile
 import threading
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -162,7 +161,7 @@ class Sandbox:
         with self._lock, explained("set up the sandbox"):
             policy = self._policy(access)
             launch = self._backend().confine(argv, policy)
-        return replace(launch, variables={**launch.variables, "TMPDIR": str(policy.temporary)})
+        return launch._replace(variables={**launch.variables, "TMPDIR": str(policy.temporary)})
 
     def close(self) -> None:
         """Remove the scratch folder. Call this after the last command has ended."""

@@ -21,7 +21,14 @@ SLOW = {
     "yaml",
 }
 LATER = {"kamchatka_tui.tools.shell", "kamchatka_tui.ui.screens", "kamchatka_tui.views.timeline"}
-COMMANDS = {f"kamchatka_tui.commands.{name}" for name in ("registry", "user_edit", "probing")}
+AFTER_THE_FIRST_FRAME = {
+    "kamchatka_tui.agent.calls",
+    "kamchatka_tui.agent.compaction",
+    "kamchatka_tui.agent.why",
+    "kamchatka_tui.commands.registry",
+    "kamchatka_tui.commands.user_edit",
+    "kamchatka_tui.workspace.checkpoints",
+}
 PROGRAM = """
 from pathlib import Path
 from kamchatka_tui.launch.options import Options
@@ -48,7 +55,7 @@ re.compile = counted
     [
         ("import kamchatka_tui.cli", {"asyncio", "pydantic", "textual"}),
         (PROGRAM + "import kamchatka_tui.headless.entry", {"rich", "textual", *SLOW, *LATER}),
-        (PROGRAM + SCREEN, SLOW | LATER | COMMANDS),
+        (PROGRAM + SCREEN, SLOW | LATER | AFTER_THE_FIRST_FRAME),
     ],
     ids=["help", "headless", "screen"],
 )
