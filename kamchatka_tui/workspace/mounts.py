@@ -93,9 +93,10 @@ def _pins(protected: list[Path], writable: list[Path]) -> list[str]:
     """Keep the folders on the way to these paths from being moved, by mounting on them.
 
     Later mounts hide these, so a file can still be renamed from one such folder to another.
+    Each is empty, since bubblewrap reads the table of mounts for a bind. So inner ones come first.
     """
     pinned: set[Path] = set()
     for parent in {path.parent for path in protected}:
         if tops := [folder for folder in writable if holder(parent, [folder])]:
             pinned.update(descent(min(tops), parent)[1:])
-    return [word for path in sorted(pinned) for word in ("--ro-bind", str(path), str(path))]
+    return [word for path in sorted(pinned, reverse=True) for word in ("--tmpfs", str(path))]
