@@ -90,12 +90,13 @@ def test_a_file_on_the_command_line_obeys_a_deny_rule(project, server):
 
 
 @pytest.mark.parametrize("name", ["AGENTS.md", ".claude/skills/a/SKILL.md"])
-async def test_instructions_obey_a_deny_rule(start, project, name):
+@pytest.mark.parametrize("denied", [False, True])
+async def test_instructions_obey_a_deny_rule(start, project, name, denied):
     (project / name).parent.mkdir(parents=True, exist_ok=True)
     (project / name).write_text(SECRET)
-    rig = await start("Fine.", deny=[f"read:{name}"])
+    rig = await start("Fine.", deny=[f"read:{name}"] * denied)
     await rig.say()
-    assert SECRET not in rig.sent.text
+    assert (SECRET not in rig.sent.text) == denied
 
 
 async def test_a_rule_made_during_the_run_holds_for_the_next_sessions_instructions(start, project):

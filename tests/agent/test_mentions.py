@@ -80,10 +80,11 @@ async def test_attach_finds_a_name_as_it_is_typed(start):
     assert [item.label for item in rig.session.context if item.entry.read] == [SCREENSHOT]
 
 
-async def test_a_deny_rule_holds_for_the_real_name(start):
-    rig = await start("Fine.", deny=[f"read:{SCREENSHOT}"])
+@pytest.mark.parametrize("denied", [False, True])
+async def test_a_deny_rule_holds_for_the_real_name(start, denied):
+    rig = await start("Fine.", deny=[f"read:{SCREENSHOT}"] * denied)
     await rig.say('@"Shot 9.41 AM.txt"')
-    assert "three" not in rig.sent.text
+    assert ("three" not in rig.sent.text) == denied
 
 
 async def test_the_model_is_offered_the_real_name(start):

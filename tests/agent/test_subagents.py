@@ -336,6 +336,7 @@ class TestAfterwards:
     async def test_redact_erases_on_both_sides(self, rig, home, where, number, text, branched):
         if branched:
             await rig.do("/branch")
+        assert text in stored(home)
         line = f"/redact {number}"
         await (rig.do(line) if where == "main" else in_child(rig, line))
         assert text not in stored(home)

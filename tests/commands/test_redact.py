@@ -60,6 +60,7 @@ async def test_a_quotation_of_what_only_the_whole_output_holds_goes(start, home)
     rig = await start(context_limit=8000)
     await rig.do("!seq 7000000 7030000")
     rig.thread.notice("error", "No such thing: 7015000")
+    assert "7015000" in stored(home)
     await redact(rig, 2)
     assert "7015000" not in stored(home)
 

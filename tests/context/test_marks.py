@@ -243,6 +243,7 @@ class TestUpdates:
         then = chat.snapshot()
         chat.record(Reminded(text="Nearly full."))
         chat.user()
+        assert "⟦Nearly full.⟧" in texts(chat)
         chat.rewind(then)
         assert "⟦Nearly full.⟧" not in texts(chat)
 

@@ -57,17 +57,14 @@ async def test_imports_are_inside_their_files_item_once_each_and_four_deep(start
     ],
     ids=lambda files: next(iter(files)),
 )
-async def test_no_route_sends_a_closed_file(start, project, files):
+@pytest.mark.parametrize("denied", [False, True])
+async def test_no_route_sends_a_closed_file(start, project, files, denied):
     write(project, {".claude/commands/go.md": "Go.", "sub/closed/x": "", **files})
-    write(
-        project,
-        settings(
-            {"deny": ["Read(closed.md)", "Read(/closed)", "Read(AGENTS.md)", "Read(SKILL.md)"]}
-        ),
-    )
+    rules = ["Read(closed.md)", "Read(/closed)", "Read(AGENTS.md)", "Read(SKILL.md)"]
+    write(project, settings({"deny": rules * denied}))
     rig = await start(Turn(calls=[call("read", path="sub/closed/x")]), "Done.", setup=True)
     await rig.say("/go")
-    assert "Hidden" not in str(rig.sent.body)
+    assert ("Hidden" not in str(rig.sent.body)) == denied
 
 
 async def test_a_subfolders_file_and_a_rule_with_paths_join_when_a_file_is_touched(start, project):

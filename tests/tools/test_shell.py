@@ -103,6 +103,7 @@ async def test_a_confined_command_cannot_read_our_keys_or_logs(confined, home):
     (home / "config" / "marker").write_text("sk-stored")
     rig = await confined()
     result = await rig.call(shell(f"cat {home}/config/marker {rig.session.log.path}"))
+    assert result.count("cat: ") == 2
     assert "sk-stored" not in result
     assert "coding agent" not in result
 
