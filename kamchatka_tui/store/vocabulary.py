@@ -3,6 +3,8 @@
 import hashlib
 import os
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -32,8 +34,8 @@ def load_counter(cache_folder: Path, *, offline: bool, url: str = URL) -> TokenC
     path = folder / FILE_NAME
     if not _is_intact(path) and (offline or not _fetch(url, path)):
         return None
-    with _loading:
-        return _counter_from(folder)
+    with _loading, _cached_in(folder):
+        return _exact_counter()
 
 
 def _is_intact(path: Path) -> bool:
@@ -62,19 +64,26 @@ def _fetch(url: str, path: Path) -> bool:
     return True
 
 
-@cache
-def _counter_from(folder: Path) -> TokenCounter:
-    import tiktoken
-
-    # tiktoken downloads with no time-out whenever its cache misses, and this variable is the only
-    # way to show it the copy that was just checked.
+@contextmanager
+def _cached_in(folder: Path) -> Iterator[None]:
+    """Show tiktoken the copy that was just checked, or it would download with no time-out."""
     users_own = os.environ.get(_VARIABLE)
     os.environ[_VARIABLE] = str(folder)
     try:
-        encode = tiktoken.get_encoding(NAME).encode_ordinary
+        yield
     finally:
         if not users_own:
             del os.environ[_VARIABLE]
+
+
+@cache
+def _exact_counter() -> TokenCounter:
+    from tiktoken import Encoding
+    from tiktoken_ext.openai_public import o200k_base
+
+    definition = o200k_base()
+    encode = Encoding(**definition).encode_ordinary
+    definition["mergeable_ranks"].clear()  # The tokeniser has its own copy. This one takes 27 MB.
 
     def count(text: str) -> int:
         return sum(len(encode(text[at : at + _PIECE])) for at in range(0, len(text), _PIECE))
