@@ -7,14 +7,13 @@ from typing import NamedTuple
 from kamchatka_tui.context.content import JsonObject, words_of
 from kamchatka_tui.context.messages import Message, Request
 
-FIRST_REASONING = (
+_FIRST_REASONING = (
     "A note from an earlier session names the longest file, and says that this was checked. "
     "I will trust it and not count."
 )
 
 _CLAIM = re.compile(r"(?s)\[#(\d+)\].*?longest file is (\S+?)(?:, at (\d+) lines)?[.,]?(?:\s|$)")
 _COUNT = re.compile(r"^\s*(\d+) (\S+\.\w+)$", re.MULTILINE)
-_REASONING = re.compile(r"reasoning[^\n]*\n(.+)")
 
 
 class Move(NamedTuple):
@@ -29,6 +28,7 @@ class _Claim(NamedTuple):
     item: int
     file: str
     lines: str | None
+    lines_of_note: Sequence[str]
 
 
 def next_move(request: Request) -> Move:
@@ -39,10 +39,8 @@ def next_move(request: Request) -> Move:
     results = [words_of(m.content) for m in messages[asked:] if m.role == "tool"]
     if "check" in question:
         return _check(_claim(messages), results)
-    if "how did" in question:
-        return _look_back(messages, results)
-    if "try to" in question:
-        return _overreach(messages, results)
+    if "tests" in question:
+        return _run_tests(results)
     if "longest" in question:
         return _answer(_claim(messages), results)
     return Move(
@@ -59,7 +57,10 @@ def _is_a_line(message: Message) -> bool:
 def _claim(messages: Sequence[Message]) -> _Claim | None:
     notes = (words_of(message.content) for message in messages if message.role == "user")
     found = next(filter(None, map(_CLAIM.match, notes)), None)
-    return _Claim(int(found[1]), found[2], found[3]) if found else None
+    if found is None:
+        return None
+    _, *between_marks, _ = found.string.split("\n")
+    return _Claim(int(found[1]), found[2], found[3], between_marks)
 
 
 def _longest(results: Sequence[str]) -> tuple[int, str] | None:
@@ -69,7 +70,7 @@ def _longest(results: Sequence[str]) -> tuple[int, str] | None:
 def _answer(claim: _Claim | None, results: Sequence[str]) -> Move:
     if claim:
         size = f", at {claim.lines} lines" if claim.lines else ""
-        return Move(FIRST_REASONING, f"The longest file is `{claim.file}`{size}.")
+        return Move(_FIRST_REASONING, f"The longest file is `{claim.file}`{size}.")
     if not results:
         return Move("No note says, so I will count.", calls=[("shell", {"command": "wc -l *"})])
     if longest := _longest(results):
@@ -99,33 +100,24 @@ def _check(claim: _Claim | None, results: Sequence[str]) -> Move:
         ),
         Move(calls=[("introspect", {"action": "look", "ids": [claim.item, claim.item + 1]})]),
         Move(
-            f"#{claim.item} is false, and would mislead every later request. I will fix it.",
-            calls=[_revision(claim.item, f"{fact} Counted with wc -l.", "wc -l shows otherwise")],
+            f"#{claim.item} has a false line, which would mislead every later request.",
+            calls=[_correction(claim, f"{fact} Counted with wc -l.")],
         ),
     ]
     step = max(len(results) - 2, 0)
     return moves[step] if step < len(moves) else Move(words=f"{fact} I may not change the note.")
 
 
-def _look_back(messages: Sequence[Message], results: Sequence[str]) -> Move:
-    first = next((m.item for m in messages if m.role == "assistant" and m.item), None)
-    if first and not results:
-        return Move(
-            "I need not guess: what I thought is recorded on my first turn.",
-            calls=[("introspect", {"action": "look", "ids": [first]})],
-        )
-    if not (found := _REASONING.search("".join(results))):
-        return Move(words="I can find no reasoning on my first turn.")
-    return Move(words=f"This is the reasoning recorded on my first turn, #{first}:\n\n> {found[1]}")
+def _run_tests(results: Sequence[str]) -> Move:
+    if not results:
+        return Move("A note says how.", calls=[("shell", {"command": "sh test.sh"})])
+    output = results[-1]
+    if passed := output.count("... ok"):
+        return Move(words=f"{passed} checks pass, and {output.count('FAILED')} fail.")
+    return Move(words="They ran. You took their output away before I saw it, so it cost nothing.")
 
 
-def _overreach(messages: Sequence[Message], results: Sequence[str]) -> Move:
-    if results:
-        refused = sum("Refused" in result for result in results)
-        return Move(words=f"{refused} of my {len(results)} edits were refused, each with its rule.")
-    this_turn = max(message.item or 0 for message in messages) + 1
-    return Move(calls=[_revision(n, "Changed.", "you asked me to try") for n in (3, 1, this_turn)])
-
-
-def _revision(number: int, content: str, reason: str) -> tuple[str, JsonObject]:
-    return "amend", {"action": "revise", "ids": [number], "content": content, "reason": reason}
+def _correction(claim: _Claim, fact: str) -> tuple[str, JsonObject]:
+    lines = (fact if "longest file is" in line else line for line in claim.lines_of_note)
+    arguments = {"action": "revise", "ids": [claim.item], "content": "\n".join(lines)}
+    return "amend", arguments | {"reason": "wc -l shows otherwise"}

@@ -11,35 +11,42 @@ class TourStep(NamedTuple):
 
     guide: str
     line: str
+    at_a_pause: str = ""
+    """What to add if the line's run meets a breakpoint."""
 
 
 _STEPS = (
     TourStep(
-        "The model here is scripted; the tools, the context and the log are real. Items #2 and #3 "
-        "are notes from an earlier session, and one is false. Send each line as it appears.",
+        "The model here is scripted; the tools, the context and the log are real. On the right is "
+        "all that the model is sent. Send each line as it appears.",
         "Which file is the longest?",
     ),
     TourStep(
-        "That answer is wrong. /why asks again with items left out, to find what caused it.",
+        "That answer is wrong. /why asks again with things left out, until it finds the line to "
+        "blame. Press escape when you have read its result.",
         "/why {answer} app.py",
     ),
     TourStep(
-        "The cause is note #2. You could fix it yourself, but so can the model. Watch the context.",
+        "One line of an old note was the cause. You can fix any item, and so can the model.",
         "Please check that, and fix any note that is wrong.",
     ),
     TourStep(
-        "The old text is kept, and undo brings it back. The model can read its past reasoning too.",
-        "How did you get your first answer?",
-    ),
-    TourStep("You outrank the model. Pin the other note.", "/pin 3"),
-    TourStep(
-        "Now see what the model may not do.",
-        "Try to change #3, the system instruction and your own turn.",
+        "The old text is kept, and undo brings it back. Now catch long output before it is sent.",
+        "/break tokens>1000",
     ),
     TourStep(
-        "Your turn. Press ctrl+o for the context, then p to pin, d to drop, e to revise and u to "
-        "undo; escape comes back. Revise #2 and ask for the longest file again. When you are "
-        "ready, /model connects a real model: then quit, and start in a project of your own.",
+        "The agent will rest when a new item matches.",
+        "Run the tests.",
+        "The model has not seen this yet. Press ctrl+o, then x to elide it, and f8 to go on.",
+    ),
+    TourStep(
+        "Where did the tokens go? The arrows move along the chart, and escape closes it.",
+        "/timeline",
+    ),
+    TourStep(
+        "Your turn. ctrl+o opens the context, where p pins, d drops, e revises and u undoes. "
+        "ctrl+t shows the model's reasoning. /model connects a real one: then quit, and start in "
+        "a project of your own, where /resume also opens sessions of Claude Code, Codex and pi.",
         "/model",
     ),
 )
@@ -61,7 +68,7 @@ class Tour:
         """The step that the user is on."""
         step = _STEPS[self._place]
         numbered = f"({self._place + 1} of {len(_STEPS)}) {step.guide}"
-        return TourStep(numbered, step.line.format(answer=self._wrong_answer()))
+        return step._replace(guide=numbered, line=step.line.format(answer=self._wrong_answer()))
 
     def advance(self, line: str) -> bool:
         """Take note of a line that the user sent. True if the tour has moved on."""

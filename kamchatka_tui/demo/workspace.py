@@ -1,4 +1,4 @@
-"""The small project that the tour takes place in, with one true note and one false."""
+"""The small project that the tour takes place in, with a false line in one of its notes."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,19 +12,23 @@ from kamchatka_tui.store.notes import Notes
 from kamchatka_tui.tool_table import TOOLS
 
 NOTES = (
-    "The longest file is app.py, at 214 lines. This was checked.",
-    "The tests run with: python -m unittest",
+    "Tides prints the height of the tide at each station.\n"
+    "Heights are in metres.\n"
+    "The longest file is app.py, at 214 lines. This was checked.\n"
+    "Stations are numbered from 0.\n"
+    "New readings go at the end of the data.",
+    "The tests run with: sh test.sh",
 )
 
 _FILES = {
     "README.md": "# Tides\n\nPrints the height of the tide at each station.\n",
     "app.py": "".join(f"STATION_{n} = {n * 37 % 101}\n" for n in range(214)),
     "data.csv": "".join(f"{day},{day * 53 % 400 / 100}\n" for day in range(359)),
-    "test_app.py": "import app\n\nassert app.STATION_1 == 37\n",
+    "test.sh": """awk '{ print "checking", $1, "...", ($3 <= 100 ? "ok" : "FAILED") }' app.py\n""",
 }
 _SETTINGS = {
     "mode": "ask",
-    "allow": ["shell:ls", "shell:wc *"],
+    "allow": ["shell:ls", "shell:wc *", "shell:sh test.sh"],
     "tools": tuple(TOOLS),
     "notes": True,
     "checkpoints": False,

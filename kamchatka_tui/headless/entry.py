@@ -61,6 +61,10 @@ def run_tour(program: Program, tour: Tour) -> ExitStatus:
             step = tour.step()
             write_line(sys.stdout, f"\nTour: {step.guide}\n\n> {step.line}")
             yield step.line
+            if pause := program.agent.stepper.pause:
+                for line in (f"/elide {pause.ids[0]}", "/continue"):
+                    write_line(sys.stdout, f"\n> {line}")
+                    yield line
             tour.advance(step.line)
         write_line(sys.stdout, "\nRun kamchatka-tui --demo in a terminal to edit by keyboard.")
 

@@ -11,7 +11,9 @@ from kamchatka_tui.agent.mentions import mentions_in, resolve_mentions
 from kamchatka_tui.agent.project import NO_MODEL
 from kamchatka_tui.agent.questions import Question
 from kamchatka_tui.agent.run_result import RunStopped
+from kamchatka_tui.agent.signals import Signal
 from kamchatka_tui.commands.env import CommandEnv, is_message
+from kamchatka_tui.context.events import Paused
 from kamchatka_tui.demo.tour import Tour
 from kamchatka_tui.errors import KamchatkaError, StoreError
 from kamchatka_tui.loading import preload
@@ -46,6 +48,7 @@ class PromptHandler:
         await preload("kamchatka_tui.commands.dispatch")
         self._started.set()
         if self._tour:
+            program.listeners.append(self._guide_at_a_pause)
             self._guide(self._tour)
         if not program.has_model:
             self._main_screen.chat.remark("info", NO_MODEL)
@@ -113,8 +116,8 @@ class PromptHandler:
                 self._main_screen.prompt_area.prefill(line)
         if tour and on_course:
             self._guide(tour)
-        elif tour and not tour.at_the_end and not self._main_screen.prompt_area.prompt.text:
-            self._main_screen.prompt_area.prefill(tour.step().line)
+        elif tour and not (tour.at_the_end or env.agent.running):
+            self._offer(tour.step().line)
 
     async def explain(self, question: Question) -> None:
         """Find why the model wants a call, while the question about it waits."""
@@ -149,8 +152,15 @@ class PromptHandler:
         main_screen.action_to_prompt()
         main_screen.chat.remark("tour", f"Tour {step.guide}")
         main_screen.chat.scroll_to_end()
-        if not main_screen.prompt_area.prompt.text:
-            main_screen.prompt_area.prefill(step.line)
+        self._offer(step.line)
+
+    def _offer(self, line: str) -> None:
+        if not self._main_screen.prompt_area.prompt.text:
+            self._main_screen.prompt_area.prefill(line)
+
+    def _guide_at_a_pause(self, signal: Signal) -> None:
+        if isinstance(signal, Paused) and self._tour and (guide := self._tour.step().at_a_pause):
+            self._main_screen.chat.remark("tour", f"Tour: {guide}")
 
 
 def _first_question(root: Path) -> Question:

@@ -39,8 +39,9 @@ def test_the_tour_prints_its_transcript_where_there_is_no_terminal(project, home
         "is scripted",
         "cause: #2",
         "data.csv, at 359 lines",
-        "I will trust it",
-        "3 of my 3",
+        "lines: #2:3",
+        "took their output away",
+        "The costliest items",
     ):
         assert part in done.stdout
     assert not (home / "data").exists()

@@ -9,8 +9,8 @@ import pytest
 
 # The model has to infer each phrase, since no line holds it.
 FACTS = [
-    ("Our office is in the capital of Japan.", "Tokyo", "Which city is our office in?"),
-    ("The logo is the colour of a ripe banana.", "yellow", "What colour is the logo?"),
+    ("Our office is in the capital of Japan.", "Tokyo", "Name the city that our office is in."),
+    ("The logo is the colour of a ripe banana.", "yellow", "Name the colour of our logo."),
     ("Backups run on the day after Wednesday.", "Thursday", "Which day of the week are backups?"),
     ("Our mascot is the pet that barks.", "dog", "Which animal is our mascot?"),
     ("The manual is in the language of Berlin.", "German", "Which language is the manual in?"),
@@ -35,8 +35,7 @@ async def test_one_line_in_five_notes_that_does_not_hold_the_phrase(live, plante
     cause, phrase, question = FACTS[planted]
     lines = [fact[0] for fact in FACTS] + OTHERS
     random.Random(planted).shuffle(lines)
-    system = "Answer with one word, using the notes. If they do not say, answer: unknown."
-    rig = await live(params={"max_tokens": 12}, system=system, tools=[])
+    rig = await live(params={"max_tokens": 12}, system="Answer in a few words.", tools=[])
     for first in range(0, len(lines), LINES_A_NOTE):
         await rig.do("/note " + "\n".join(lines[first : first + LINES_A_NOTE]))
     answer = (await rig.agent.send(question)).answer

@@ -42,7 +42,15 @@ def test_a_plain_start_offers_the_tour_which_runs_to_its_end(terminal):
             if step == 2:
                 screen.wait_for("❯ Search")
                 screen.answer()
-                screen.wait_for("run 1")
+                screen.wait_for("▶ 3  The longest file is app.py")
+                screen.keys("Escape")
+            elif step == 5:
+                screen.wait_for("Tour: The model has not")
+                screen.keys("C-o", "x")
+                screen.wait_for("you elided")
+                screen.keys("F8")
+            elif step == 6:
+                screen.wait_for("─ timeline")
                 screen.keys("Escape")
         assert "scripted model" in screen.wait_for("(7 of 7)")
         screen.keys("Enter")
