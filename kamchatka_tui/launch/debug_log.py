@@ -21,15 +21,16 @@ from kamchatka_tui.agent.key_mask import KeyMask
 from kamchatka_tui.agent.project import Project
 from kamchatka_tui.errors import UsageError, explained
 from kamchatka_tui.launch.settings import Settings
+from kamchatka_tui.patterns import lazy_pattern
 
 _log = logging.getLogger("kamchatka_tui")
 
 _PACKAGES = ("kamchatka-tui", "textual", "httpx", "pydantic", "mcp")
 _TERMINAL_VARIABLES = ("TERM", "TERM_PROGRAM", "COLORTERM", "LANG", "LC_ALL")
 # These name hosts and paths, so the log says only whether they are set.
-_PRIVATE_VARIABLES = re.compile(r"(?i)TMUX|SSH_TTY|(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)")
-_SECRET_VARIABLES = re.compile(r"(?i)KEY|TOKEN|SECRET|PASSW|CREDENTIAL")
-_PASSWORD_OR_QUERY = re.compile(r"(?<=://)[^\s/]+(?=@)|(?<=[\w/]\?)[\w.-]+=[^\s\"']+")
+_PRIVATE_VARIABLES = lazy_pattern(r"(?i)TMUX|SSH_TTY|(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)")
+_SECRET_VARIABLES = lazy_pattern(r"(?i)KEY|TOKEN|SECRET|PASSW|CREDENTIAL")
+_PASSWORD_OR_QUERY = lazy_pattern(r"(?<=://)[^\s/]+(?=@)|(?<=[\w/]\?)[\w.-]+=[^\s\"']+")
 
 
 class _MaskingHandler(logging.StreamHandler[TextIO]):

@@ -130,6 +130,7 @@ class PatchedApp(App[_Result], inherit_bindings=False, inherit_css=False):
     def __init__(self, themes: Iterable[Theme], first: Theme) -> None:
         self._styled_for = ""
         super().__init__(driver_class=TerminalDriver)
+        self._disable_tooltips = True  # Each screen would mount a widget to show them.
         for theme in themes:
             self.register_theme(theme)
         self.theme = self._styled_for = first.name

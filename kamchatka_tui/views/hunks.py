@@ -1,13 +1,13 @@
 """Changes to files, taken apart for showing, and in words."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from kamchatka_tui.context.items import ChangedFile, ChangedFiles
 from kamchatka_tui.context.phrases import counted
+from kamchatka_tui.patterns import lazy_pattern
 
-_HUNK = re.compile(r"(?m)^(@@ -(\d+)\S* \+(\d+)\S* @@.*)\n((?:[-+ \\].*\n?)*)")
+_HUNK = lazy_pattern(r"(?m)^(@@ -(\d+)\S* \+(\d+)\S* @@.*)\n((?:[-+ \\].*\n?)*)")
 
 
 class Hunk(NamedTuple):

@@ -4,6 +4,7 @@ import re
 import threading
 
 import pytest
+from textual.widget import Widget
 
 from kamchatka_tui.context.budget import Budget, Calibration
 from kamchatka_tui.ui.chat.live import elapsed
@@ -169,3 +170,11 @@ async def test_work_in_progress_shows_its_time_beside_the_folder_and_branch(app,
 @pytest.mark.parametrize(("seconds", "shown"), [(0.9, ""), (12.7, "12 s"), (185, "3 min 5 s")])
 def test_elapsed_time(seconds, shown):
     assert elapsed(seconds) == shown
+
+
+async def test_a_frame_looks_as_if_each_row_were_drawn_though_only_three_are(app):
+    async with app() as ui:
+        frame = ui.app.main_screen.frames["context"]
+        rows = frame.render_lines(frame.outer_size.region)
+        assert len(set(map(id, rows))) == 3
+        assert rows == Widget.render_lines(frame, frame.outer_size.region)

@@ -13,7 +13,7 @@ from textual import events
 from textual.filter import Monochrome
 from textual.screen import Screen
 from textual.theme import Theme
-from textual.widgets import Input
+from textual.widgets import Input, Tooltip
 from textual.worker import WorkerFailed
 
 from kamchatka_tui.ui.textual_patches import InputParser, PatchedApp, PatchedScreen
@@ -225,3 +225,16 @@ def test_lines_are_filtered_only_to_take_their_colour_out(monkeypatch, variables
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
     assert [type(one) for one in Host().get_line_filters()] == filters
+
+
+async def test_no_screen_mounts_a_tooltip():
+    mounted = []
+
+    async def look(pilot):
+        await pilot.pause()
+        mounted.extend(type(widget) for widget in pilot.app.screen.children)
+        pilot.app.exit()
+
+    await Host().run_async(headless=True, auto_pilot=look)
+    assert Input in mounted
+    assert Tooltip not in mounted

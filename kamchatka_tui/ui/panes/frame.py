@@ -4,6 +4,8 @@ from typing import Any
 
 from textual.containers import Vertical
 from textual.content import Content
+from textual.geometry import Region
+from textual.strip import Strip
 from textual.widget import Widget
 
 from kamchatka_tui.ui.lines.text import safe
@@ -11,6 +13,7 @@ from kamchatka_tui.ui.lines.view import LineView
 from kamchatka_tui.ui.panes.pane import Pane
 
 _ROOM_FOR_CORNERS = 8
+_ROWS_THAT_DIFFER = 3
 
 
 def set_titles(widget: Widget, title: str, subtitle: str = "") -> None:
@@ -27,6 +30,14 @@ class PaneFrame(Vertical):
         self.pane = pane
         self._more_below = False
         self._titles: tuple[str, list[tuple[str, str]]] = ("", [])
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """Paint the border. Its rows between the top and the bottom are all alike."""
+        if crop != self.outer_size.region or crop.height < _ROWS_THAT_DIFFER:
+            return super().render_lines(crop)
+        top, sides = super().render_lines(crop._replace(height=2))
+        bottom = super().render_lines(crop._replace(y=crop.height - 1, height=1))
+        return [top, *[sides] * (crop.height - 2), *bottom]
 
     def on_mount(self) -> None:
         self.on_pane_changed()
