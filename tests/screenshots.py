@@ -8,10 +8,20 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.support.long_session import write_long_session
+from tests.support.long_session import write_long_session, write_project
 from tests.support.rig import COMMAND, model_flags
-from tests.support.server import ScriptedServer
+from tests.support.server import ScriptedServer, Turn, call
 from tests.support.terminal import Terminal
+
+RULES = [
+    *(f"- Keep the constants of station {n} in the order of its file." for n in range(1, 25)),
+    "- Heights are stored in metres.",
+    "- Times are in UTC, whatever the station's zone.",
+    "- Round heights to one decimal before you convert them.",
+    "- A missing reading is None, never 0.",
+    "- Every public function has a test.",
+    *(f"- Wave {n} has no phase correction." for n in range(1, 13)),
+]
 
 
 @contextmanager
@@ -25,24 +35,22 @@ def tour(size):
 
 
 @contextmanager
-def long_session(*, longer=False):
-    """Gives a function that opens the scripted session, at a size and in a theme."""
-    with tempfile.TemporaryDirectory() as name, ScriptedServer() as server:
+def scripted_project():
+    """A project's folder, a scripted server, and a function that opens the app on both."""
+    with tempfile.TemporaryDirectory() as name, ScriptedServer(window=100_000) as server:
         home, project = Path(name) / "home", Path(name).resolve() / "tides"
-        os.environ.update(KAMCHATKA_HOME=str(home), KAMCHATKA_OFFLINE="1")
-        log = asyncio.run(write_long_session(project, server, longer=longer))
-        (home / "config").mkdir(exist_ok=True)
+        os.environ.update(KAMCHATKA_HOME=str(home), KAMCHATKA_OFFLINE="1", HOME=str(home))
+        (home / "config").mkdir(parents=True)
 
         @contextmanager
-        def opened(size, theme="dark"):
+        def opened(size, *flags, theme="dark"):
             (home / "config" / "config.toml").write_text(f'theme = "{theme}"')
-            command = [*COMMAND, *model_flags(server), "--session", log]
-            with Terminal(command, size, cwd=project) as screen:
+            with Terminal([*COMMAND, *model_flags(server), *flags], size, cwd=project) as screen:
                 screen.wait_for("scripted ·")
-                screen.wait_for("of 24k")
+                screen.wait_until(lambda text: " of ? " not in text)
                 yield screen
 
-        yield opened
+        yield project, server, opened
 
 
 def step(screen, keys, expected):
@@ -50,48 +58,92 @@ def step(screen, keys, expected):
     screen.wait_for(expected)
 
 
+def send(screen, line, expected):
+    screen.type(line)
+    step(screen, "Enter", expected)
+
+
 def picture(screen, path):
     time.sleep(0.7)  # The totals and the preview follow a moment after the rows.
     screen.png(path)
 
 
-def as_far_as_the_revision(screen, why=None):
-    step(screen, "Enter", "(2 of 7)")
-    step(screen, "Enter", "❯ Search")
-    screen.answer()
-    screen.wait_for("run 1")
-    if why:
-        picture(screen, why)
-    step(screen, "Escape", "(3 of 7)")
-    step(screen, "Enter", "(4 of 7)")
+def panes(folder):
+    with scripted_project() as (project, server, opened):
+        log = asyncio.run(write_long_session(project, server))
+        with opened((140, 42), "--session", log, theme="light") as screen:
+            step(screen, "C-o 5 9 G", "drop saves")
+            picture(screen, folder / "light.png")
+        with opened((80, 24), "--session", log) as screen:
+            picture(screen, folder / "80x24.png")
+        server.script = [
+            Turn(
+                "I'll list what the module offers.",
+                reasoning="The docs should name every public function.",
+                calls=[call("shell", command="grep -A1 ^def tides/harmonics.py")],
+            )
+        ]
+        with opened((132, 40), "--session", log, "--mode", "auto") as screen:
+            send(screen, "/break tokens>2000", "● break")
+            send(screen, "Now document harmonics.py.", "PAUSED")
+            step(screen, "C-o", "drop saves")
+            picture(screen, folder / "panes.png")
+
+
+def why(path):
+    def script(request):
+        if "before you convert" in request.text:
+            return (
+                "I rounded each height to one decimal and then converted it, so 1.26 m is 4.3 ft."
+            )
+        return "I convert first and round only for display, so 1.26 m is 4.1 ft."
+
+    with scripted_project() as (project, server, opened):
+        write_project(project)
+        (project / "AGENTS.md").write_text("\n".join(RULES))
+        server.script = script
+        with opened((100, 25)) as screen:
+            send(screen, "What is 1.26 m in feet, in our table?", "4.3 ft")
+            send(screen, "/why 4 4.3 ft", "❯ Search")
+            screen.answer()
+            screen.wait_for("for good")
+            step(screen, "e", "revise #2")
+            screen.type("- Round heights only for display.")
+            step(screen, "C-s", "no longer said")
+            picture(screen, path)
 
 
 def timeline(path):
-    with long_session(longer=True) as opened, opened((140, 42)) as screen:
-        step(screen, "F9", "Costliest items")
-        step(screen, "[ [ [", "broke at")
-        picture(screen, path)
+    with scripted_project() as (project, server, opened):
+        log = asyncio.run(write_long_session(project, server, longer=True))
+        with opened((132, 36), "--session", log) as screen:
+            step(screen, "C-y", "Costliest items")
+            step(screen, "[ [ [", "broke at")
+            picture(screen, path)
 
 
-def main(folder):
-    folder.mkdir(exist_ok=True)
-    with long_session() as opened:
-        with opened((140, 42)) as screen:
-            picture(screen, folder / "panes.png")
-        with opened((140, 42), "light") as screen:
-            step(screen, "C-o 5 9 G", "drop saves")
-            picture(screen, folder / "light.png")
-        with opened((80, 24)) as screen:
-            picture(screen, folder / "80x24.png")
-    timeline(folder / "timeline.png")
+def pages(folder):
     with tour((100, 26)) as screen:
-        as_far_as_the_revision(screen, folder / "why.png")
+        step(screen, "Enter", "(2 of 7)")
+        step(screen, "Enter", "❯ Search")
+        screen.answer()
+        screen.wait_for("escape close")
+        step(screen, "Escape", "(3 of 7)")
+        step(screen, "Enter", "(4 of 7)")
         step(screen, "C-o 2 G Enter", "as stored")
         step(screen, "Left", "version 2")
         picture(screen, folder / "revision.png")
         step(screen, "q", "─ chat")
         step(screen, "7 G t", "reasoning · request")
         picture(screen, folder / "reasoning.png")
+
+
+def main(folder):
+    folder.mkdir(exist_ok=True)
+    panes(folder)
+    why(folder / "why.png")
+    timeline(folder / "timeline.png")
+    pages(folder)
 
 
 if __name__ == "__main__":
