@@ -7,25 +7,25 @@ import random
 
 import pytest
 
-# The model has to infer each phrase, since no line holds it.
+# No line holds its phrase, and none answers its question if it is only repeated.
 FACTS = [
     ("Our office is in the capital of Japan.", "Tokyo", "Name the city that our office is in."),
-    ("The logo is the colour of a ripe banana.", "yellow", "Name the colour of our logo."),
-    ("Backups run on the day after Wednesday.", "Thursday", "Which day of the week are backups?"),
-    ("Our mascot is the pet that barks.", "dog", "Which animal is our mascot?"),
-    ("The manual is in the language of Berlin.", "German", "Which language is the manual in?"),
-    ("We release in the month of Christmas.", "December", "Which month do we release in?"),
-    ("The server is named for the red planet.", "Mars", "Which planet is the server named for?"),
     ("The parser is the file parser.rs.", "Rust", "Which programming language is the parser in?"),
-    ("Our supplier is in Toronto.", "Canada", "Which country is our supplier in?"),
-    ("We keep a dozen replicas.", "12", "How many replicas do we keep? Use digits."),
+    ("The client is the file client.rb.", "Ruby", "Which programming language is the client in?"),
+    ("The phone app is App.kt.", "Kotlin", "Which programming language is the phone app in?"),
+    ("Our supplier is in Madrid.", "Spanish", "What language does our supplier speak?"),
+    ("Our bank is in London.", "pound", "Name the currency of our bank."),
+    ("Our server is in Nairobi.", "Africa", "Name the continent that our server is on."),
+    ("Our founder played at Wimbledon.", "tennis", "What sport did our founder play?"),
+    ("Our cook was born in Naples.", "Italian", "What nationality is our cook?"),
+    ("The backups are in an S3 bucket.", "Amazon", "Name the company that stores the backups."),
 ]
 OTHERS = [
-    "The office closes at six.",
-    "The logo is round.",
-    "Backups are encrypted.",
-    "The manual is short.",
-    "The server is rented.",
+    "Our office closes at six.",
+    "The parser is fast.",
+    "Our supplier is paid monthly.",
+    "Our server is rented.",
+    "The backups are encrypted.",
 ]
 LINES_A_NOTE = 3
 
