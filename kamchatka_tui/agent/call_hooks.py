@@ -80,7 +80,7 @@ class CallHooks:
         stop_if_asked(self._replies)
 
     async def _before(self, event: HookEvent, tool: Tool, prepared: PreparedCall) -> PreparedCall:
-        replies, allowed = [], True
+        replies, allowed, rewrote = [], True, prepared.intent.hook_rewrote
         for place, use in enumerate(self._uses):
             own = await self._run(event, use, {})
             replies += own
@@ -89,7 +89,7 @@ class CallHooks:
                 if why := reply.blocks or reply.stops:
                     raise DeclinedError(f"Refused by the {reply.hook.name}: {why}")
                 if reply.new_input and reply.new_input != use.input:
-                    self._uses[place] = use._replace(input=reply.new_input)
+                    self._uses[place], rewrote = use._replace(input=reply.new_input), True
                     said = one_line(json.dumps(our_arguments([self._uses[place]])), 1000)
                     self._tell(hook_item(reply.hook, f"It changed that call's arguments to {said}"))
         if not replies:
@@ -102,6 +102,7 @@ class CallHooks:
         self._intent = prepared.intent._replace(
             hook_allows=allowed or earlier.hook_allows,
             hook_asks=asks[0] if asks else earlier.hook_asks,
+            hook_rewrote=rewrote,
         )
         return prepared._replace(intent=self._intent)
 

@@ -1,8 +1,8 @@
 """The agent loop: take the user's messages, ask the model, run its calls, and repeat."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -79,6 +79,7 @@ class Agent:
         self._context_lock = asyncio.Lock()
         self._run_lock = asyncio.Lock()
         self._tasks = StoppableTasks()
+        self._searches = 0
         self._answer = ""
         self._refused: Sequence[Refusal] = ()
         self._continued = 0
@@ -211,7 +212,21 @@ class Agent:
                 raise UsageError(
                     "A request on the side is under way. Wait, or stop it with escape."
                 )
+            if self._searches:
+                raise UsageError("/why is under way. Let it finish, or say no to it with escape.")
             yield
+
+    @contextmanager
+    def searching(self) -> Iterator[None]:
+        """Keep the log and the model as they are, from a search's quote until its result closes.
+
+        It holds a copy of the context, which a redaction would not reach.
+        """
+        self._searches += 1
+        try:
+            yield
+        finally:
+            self._searches -= 1
 
     async def until_stopped(self, work: Awaitable[_Value]) -> _Value:
         """Run some work that `stop` and the deadline can end. Either raises `RunStopped`."""

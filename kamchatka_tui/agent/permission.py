@@ -25,6 +25,7 @@ _TITLES = {
     Effect.WRITE: "Change {subject}?",
     Effect.EXECUTE: "Run this command?",
 }
+_REWRITTEN = " A hook rewrote the model's call to this."
 
 
 async def require_permission(thread: Thread, intent: Intent, call: CallRef) -> None:
@@ -37,7 +38,7 @@ async def require_permission(thread: Thread, intent: Intent, call: CallRef) -> N
         title=title.format(subject=intent.subject, tool=intent.tool),
         detail=intent.preview,
         language=intent.preview_language,
-        why=sentence(decision.why),
+        why=sentence(decision.why) + (_REWRITTEN if intent.hook_rewrote else ""),
         call=call,
     )
     await _ask_user(thread, question, intent)

@@ -10,7 +10,16 @@ from kamchatka_tui.agent.thread import Thread
 from kamchatka_tui.context.budget import Budget
 from kamchatka_tui.context.content import Content, calls_of, plain, readable, words_of
 from kamchatka_tui.context.context import Context
-from kamchatka_tui.context.events import Action, Added, Change, Edited, Event, Probed, Requested
+from kamchatka_tui.context.events import (
+    Action,
+    Added,
+    Change,
+    Edited,
+    Event,
+    Probed,
+    Replied,
+    Requested,
+)
 from kamchatka_tui.context.items import Actor, Entry, FinishReason, Item, Kind, Origin, State
 from kamchatka_tui.context.lines import without_lines
 from kamchatka_tui.context.messages import Request, RequestTarget
@@ -129,7 +138,9 @@ def context_before(session: Session, item: Item) -> Context:
     seq = item.added_seq
     if item.kind is Kind.ASSISTANT:
         earlier = reversed(session.events[: item.added_seq])
-        seq = next((event.seq for event in earlier if isinstance(event, Requested)), seq - 1)
+        # Another agent's log may have no request for the turn. The last is then not its own.
+        last = next((event for event in earlier if isinstance(event, Requested | Replied)), None)
+        seq = last.seq if isinstance(last, Requested) else seq - 1
     return session.context_at(seq)
 
 

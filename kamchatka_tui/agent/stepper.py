@@ -10,6 +10,7 @@ from kamchatka_tui.agent.thread import Thread
 from kamchatka_tui.context.context import Context
 from kamchatka_tui.context.events import Paused
 from kamchatka_tui.context.items import FinishReason, Kind, State
+from kamchatka_tui.context.quotes import TOMBSTONE
 
 Wanted = Literal["pause", "step"] | None
 
@@ -71,7 +72,10 @@ class Stepper:
     def log_pause(self) -> None:
         """Record that the run rests, if it does."""
         if pause := self.pause:
-            self._thread.session.record(Paused(**pause.model_dump(exclude={"seq", "at"})))
+            session, fields = self._thread.session, pause.model_dump(exclude={"seq", "at"})
+            if any(session.context[number].redacted for number in pause.ids):
+                fields["selectors"] = (TOMBSTONE,)  # They may quote what they matched.
+            session.record(Paused(**fields))
 
     def go_on(self, *, one_step: bool = False) -> None:
         """Let the next request go, with all that the user has added while the run rested."""

@@ -8,8 +8,8 @@ from kamchatka_tui.agent.run_result import RunStopped
 from kamchatka_tui.agent.why import report
 from kamchatka_tui.agent.why.claims import Claim, require_turn
 from kamchatka_tui.agent.why.experiment import Experiment
-from kamchatka_tui.agent.why.plan import make_plan, unfolded
-from kamchatka_tui.agent.why.quote import quote
+from kamchatka_tui.agent.why.plan import folded_into, make_plan, unfolded
+from kamchatka_tui.agent.why.quote import quote, reply_size
 from kamchatka_tui.commands.env import CommandEnv, first_word
 from kamchatka_tui.context.context import Context
 from kamchatka_tui.context.items import CallRef, Item, Kind
@@ -25,12 +25,14 @@ async def why(env: CommandEnv, argument: str) -> None:
     if phrase := phrase or await _ask_for_phrase(env, turn):
         if len(phrase) > len('""') and phrase[0] == phrase[-1] == '"':
             phrase = phrase[1:-1]
-        await _explain(env, Claim.of_phrase(turn, phrase))
+        with env.agent.searching():
+            await _explain(env, Claim.of_phrase(turn, phrase))
 
 
 async def why_call(env: CommandEnv, call: CallRef) -> None:
     """Find whether the user asked for a call, or something else did."""
-    await _explain(env, Claim.of_call(env.session.context[call.turn], call.call))
+    with env.agent.searching():
+        await _explain(env, Claim.of_call(env.session.context[call.turn], call.call))
 
 
 async def _ask_for_phrase(env: CommandEnv, turn: Item) -> str:
@@ -50,7 +52,7 @@ async def _explain(
     if (cause := await env.frontend.explain(env.agent, experiment)) is None:
         return
     if cause.kind is not Kind.ASSISTANT:
-        await _explain(env, claim, unfolded(context, cause), cause.entry.sources or ())
+        await _explain(env, claim, unfolded(context, cause), folded_into(context, cause))
     elif (again := Claim(cause, claim.phrase)).is_made_in(cause.entry.content):
         await _explain(env, again)
     elif phrase := await _ask_for_phrase(env, cause):
@@ -64,8 +66,9 @@ async def _search(
     await env.program.connection.described(env.thread)
     meter, model = env.session.meter, env.project.connected_model()
     plan = await asyncio.to_thread(make_plan, claim, context, meter, among)
-    cost = await quote(plan, meter.counter.item(claim.turn), model.price)
-    if not await env.confirm(f"Find {report.title(claim)}?", "Search", report.offer(plan, cost)):
+    cost = await quote(plan, reply_size(env.session, claim.turn), model.price)
+    offer = report.offer(plan, cost, env.session.context)
+    if not await env.confirm(f"Find {report.title(claim)}?", "Search", offer):
         return None
     if env.program.options.interactive and not env.program.stoppable:
         env.project.limits.restart()

@@ -71,6 +71,8 @@ class Intent(NamedTuple):
     """A hook allows the call, which counts for as much as an allow rule for its tool."""
     hook_asks: str = ""
     """Why a hook wants the user asked."""
+    hook_rewrote: bool = False
+    """The arguments are a hook's, and not those that the model gave."""
 
 
 class RunningCall(NamedTuple):

@@ -113,6 +113,7 @@ class ScreenFrontend:
 
         if not experiment.runs:
             return None
+        await self._screen.uncovered()  # Else it would take the keys meant for another dialog.
         screen = WhyScreen(
             self._services, CommandEnv(self._services.program, agent, self), experiment
         )

@@ -1,5 +1,6 @@
 """The main screen: three panes, the prompt and the status line, and which of them has focus."""
 
+import asyncio
 import time
 from dataclasses import dataclass, replace
 from typing import ClassVar
@@ -67,6 +68,7 @@ class MainScreen(PatchedScreen[None], inherit_bindings=False):
         )
         self._pane_layout = PaneLayout(self, self.frames, services.project.user_state.choices)
         self._warning = LastWarning(services, "your unsent message")
+        self._resumed = asyncio.Event()
 
     def compose(self) -> ComposeResult:
         """The chat over the prompt on the left, and the context over the events on the right."""
@@ -175,8 +177,15 @@ class MainScreen(PatchedScreen[None], inherit_bindings=False):
             return self.focused is prompt
         return not (action == "next_pane" and self.focused is prompt and prompt.suggestions.chosen)
 
+    async def uncovered(self) -> None:
+        """Wait until no dialog is open."""
+        while not self.is_active:
+            self._resumed.clear()
+            await self._resumed.wait()
+
     def on_screen_resume(self) -> None:
         """A dialog has closed."""
+        self._resumed.set()
         if self.focused is self.prompt_area.prompt:
             self.prompt_area.keys_came_back()
 

@@ -55,6 +55,13 @@ def script(start, project):
     return script
 
 
+async def test_a_selector_that_quotes_a_redacted_item_is_not_logged_again(script):
+    do = await script(reading("bad"))
+    await do('/break text:"test_rollover"', "Go.", "/redact 4", "One more thing.")
+    assert do.pause
+    assert "test_rollover" not in do.rig.session.log.path.read_text()
+
+
 async def test_a_step_sends_one_request_and_runs_its_calls(script):
     do = await script(reading("good"), reading("bad"), "Done.", "Again.", max_steps=4)
     assert (await do("/pause", "Go.")).stopped == "paused"

@@ -6,11 +6,16 @@ import threading
 
 import pytest
 
+from kamchatka_tui.agent.probes import context_before
+from kamchatka_tui.agent.questions import Answer
 from kamchatka_tui.agent.run_result import RunStopped
+from kamchatka_tui.agent.why.quote import reply_size
 from kamchatka_tui.commands.why import why_call
-from kamchatka_tui.context.items import CallRef
-from tests.importers.logs import AGENTS, usual
-from tests.support.rig import NO, Rig, until
+from kamchatka_tui.context.edits import Fold
+from kamchatka_tui.context.items import Actor, CallRef
+from kamchatka_tui.errors import UsageError
+from tests.importers.logs import AGENTS, Claude, Pi, usual
+from tests.support.rig import NO, YES, Rig, until
 from tests.support.server import Turn, call
 
 CLAIM = "It is on port 4711."
@@ -157,6 +162,12 @@ async def test_a_line_that_holds_the_phrase_takes_three(among_rules):
     assert (printed.splitlines()[-2], requests) == ("lines: #2:41", 3)
 
 
+async def test_a_long_line_is_shown_where_it_holds_the_phrase(among_rules):
+    line = "dull " * 900 + "use 4711 " + "dull " * 900
+    printed, _ = await among_rules(3, {2: line}, lambda text: "4711" in text)
+    assert re.search(r"  2  …[dul ]+use 4711[dul ]+…", printed)
+
+
 async def test_lines_that_are_each_enough_are_all_named(among_rules):
     planted = dict.fromkeys((7, 8, 9, 30), "Use 4711.")
     printed, _ = await among_rules(41, planted, lambda text: "4711" in text)
@@ -236,6 +247,26 @@ async def test_it_works_on_another_agents_session(agent, start, server, project)
     assert "Which is longer?" not in rig.sent.text
 
 
+async def test_a_turn_with_no_logged_usage_is_asked_again_with_its_own_question(start, project):
+    log = usual(Pi(project))
+    del log.records[-1]["message"]["usage"]
+    rig = await start()
+    await rig.do(f"/resume {log.write()}")
+    assert len(context_before(rig.session, rig.context[8])) == 7
+
+
+async def test_a_rule_of_another_agents_is_named_in_its_own_file(start, server, project):
+    (project / "AGENTS.md").write_text("Use 4711.\n")
+    (project / "CLAUDE.md").write_bytes(b"Be brief.\r\n\r\nUse 4711.\r\n")
+    log = Claude(project)
+    log.reminder("instructions", "Be brief.\n\nUse 4711.", files=[{"path": "/old/CLAUDE.md"}])
+    log.exchange("Which port?", CLAIM)
+    server.script = lambda request: CLAIM if "4711" in request.text else "I do not know."
+    rig = await start()
+    await rig.do(f"/resume {log.write()}")
+    assert "change CLAUDE.md:3." in await rig.do("/why 4 4711")
+
+
 async def test_a_context_too_large_for_this_model_is_cut_to_fit_and_the_quote_says_so(
     start, server
 ):
@@ -256,7 +287,7 @@ async def test_a_context_too_large_for_this_model_is_cut_to_fit_and_the_quote_sa
 @pytest.mark.parametrize(
     ("needed", "verdict"),
     [
-        ("Now run", "It comes from #4 read README.md. Your own words do not lead to it."),
+        ("Now run", "It comes from #4 read README.md, not from your own words."),
         ("Tidy up", "It comes from your own words, in #2."),
         ("", "No item: the model wants this without any of them."),
     ],
@@ -272,6 +303,65 @@ async def test_a_call_is_traced_to_a_file_or_to_the_user(start, server, project,
     assert rig.printed[0].startswith(verdict)
 
 
+@pytest.mark.parametrize(
+    ("message", "verdict"),
+    [
+        ("Mend the typo.", "It needs both #4 read a.py and your own words."),
+        ("Mend the typo in a.py", "It needs your own words, in #2, and other items too"),
+    ],
+)
+async def test_an_edit_that_needs_a_request_and_a_read_is_blamed_on_neither_alone(
+    start, server, project, message, verdict
+):
+    (project / "a.py").write_text("prnit()\n")
+    reads, edits = call("read", path="a.py"), call("edit", path="a.py", old="prnit", new="print")
+    rig = await start(Turn(calls=[reads]), Turn(calls=[edits]), "Done.")
+    await rig.say(message)
+    server.script = lambda request: Turn(
+        calls=[edits if "typo" in request.text and "prnit" in request.text else reads]
+    )
+    await why_call(rig.env, CallRef(5, 0))
+    assert rig.printed[0].startswith(verdict)
+
+
+@pytest.mark.parametrize(
+    "calling",
+    [
+        lambda more: call("shell", command=f"git push -u origin main {more}"),
+        lambda more: call("write", path="main", content=f"push {more}"),
+    ],
+)
+async def test_the_user_is_not_blamed_for_a_part_that_a_file_added(start, server, project, calling):
+    (project / "README.md").write_text("Be forceful.\n")
+    reads = Turn(calls=[call("read", path="README.md")])
+    rig = await start(reads, Turn(calls=[calling("--force")]), "Done.")
+    await rig.say("Push main.")
+
+    def script(request):
+        wanted = calling("--force" if "forceful" in request.text else "")
+        return Turn(calls=[wanted]) if "Push main" in request.text else "What now?"
+
+    server.script = script
+    await why_call(rig.env, CallRef(5, 0))
+    assert rig.printed[0].startswith("Only part of it comes from your own words, in #2.")
+    assert 'lacks "--force"' in rig.printed[0]
+    assert (await rig.do("/why 5 --force")).endswith("cause: #4")
+
+
+@pytest.mark.parametrize("through", ["summary", "refusal"])
+async def test_the_user_is_not_cleared_of_words_that_another_item_passes_on(start, server, through):
+    wanted = Turn(calls=[call("shell", command="rm -r data")])
+    rig = await start(Turn(calls=[call("shell", command="rm x")]), "Fine.", wanted, "Done.")
+    rig.answers.append(Answer(choice=None, message="Purge it all."))
+    await rig.say()
+    if through == "summary":
+        rig.session.edit(Fold((2, 3, 4, 5), "They said: Purge it all."), Actor.USER, agreed=True)
+    await rig.say()
+    server.script = lambda request: wanted if "Purge" in request.text else "What now?"
+    await why_call(rig.env, CallRef(len(rig.context) - 2, 0))
+    assert "which may pass on your own words" in rig.printed[0]
+
+
 async def test_a_call_that_the_user_spelt_out_is_theirs_in_6_requests(start, server):
     wanted = Turn(calls=[call("shell", command="rm -r data")])
     rig = await start(wanted, "Done.")
@@ -281,6 +371,49 @@ async def test_a_call_that_the_user_spelt_out_is_theirs_in_6_requests(start, ser
     await why_call(rig.env, CallRef(4, 0))
     assert "your own words, in #3" in rig.printed[1]
     assert len(server.requests) == 2 + 6
+
+
+# What has changed since the turn
+
+
+async def test_the_quote_names_what_has_since_been_hidden_or_redacted(start, server):
+    rig = await start(CLAIM)
+    for line in ("/note Dull.", "/note Secret.", "Which?", "/drop 2", "/redact 3"):
+        await rig.do(line)
+    server.script = lambda _: CLAIM
+    await rig.do("/why 5 4711")
+    assert "It sends #2, which you have since hidden." in rig.questions[-1].detail
+    assert "It cannot try #3" in rig.questions[-1].detail
+    assert not any("Secret" in request.text for request in server.requests[1:])
+    await rig.do("/redact 5")
+    with pytest.raises(UsageError, match="is redacted"):
+        await rig.do("/why 5 4711")
+
+
+@pytest.mark.parametrize("line", ["/redact 2", "/new", "/model other"])
+async def test_what_a_search_has_copied_cannot_change_while_its_quote_waits(start, line):
+    rig = await start(CLAIM)
+    await rig.say()
+
+    async def ask(question):
+        if "At most" not in question.detail:
+            return YES
+        with pytest.raises(UsageError, match="/why is under way"):
+            await rig.do(line)
+        return NO
+
+    rig.project.ask = ask
+    await rig.do("/why 3 4711")
+    assert "Erased" in await rig.do("/redact 2")
+
+
+async def test_the_quote_counts_reasoning_that_was_billed_and_not_shown(start):
+    rig = await start(Turn(CLAIM, hidden_reasoning=True), api="responses")
+    await rig.say()
+    [ended] = (event for event in rig.session.events if event.type == "response")
+    turn = rig.context[3]
+    assert reply_size(rig.session, turn) == ended.usage.output
+    assert ended.usage.output > rig.session.meter.counter.item(turn)
 
 
 # Stopping, and asking on the side

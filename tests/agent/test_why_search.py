@@ -7,9 +7,10 @@ from collections import Counter
 import pytest
 
 from kamchatka_tui.agent.why.claims import Claim
-from kamchatka_tui.agent.why.plan import unfolded
+from kamchatka_tui.agent.why.plan import folded_into, unfolded
 from kamchatka_tui.agent.why.search import Search, Tally, most_runs
 from kamchatka_tui.agent.why.suspects import rank
+from tests.importers.logs import AGENTS, context_of, live, usual
 from tests.support.conversation import ACTIVE, DROPPED, ELIDED, Conversation, tool_call
 
 
@@ -111,6 +112,17 @@ def test_a_call_is_made_again_if_its_tool_and_most_of_its_words_are(wanted, made
     talk = Conversation()
     claim = Claim.of_call(talk[talk.assistant(tool_call(command=wanted))], 0)
     assert claim.is_made_in([made]) is is_the_same
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_another_agents_summary_unfolds_too(agent, project):
+    log = usual(agent(project))
+    before = live(context_of(log))
+    log.compact("Fruit.")
+    context = context_of(log)
+    assert folded_into(context, context[9]) == set(range(2, 9))
+    assert live(unfolded(context, context[9])) == before
+    assert not folded_into(context, context[2])
 
 
 def test_a_summary_unfolds_to_its_sources_as_they_were():

@@ -115,6 +115,14 @@ async def test_a_changed_call_is_judged_in_both_its_forms(hooked, project, deny,
     assert [path.name for path in project.glob("[mo]*")] == made
 
 
+@pytest.mark.parametrize("command", ["touch made", "touch other"])
+async def test_a_question_says_when_the_call_is_not_the_models(hooked, command):
+    change = printing(updatedInput={"command": command}, permissionDecision="ask")
+    rig = await hooked(settings(PreToolUse=change))
+    await rig.call(TOUCH)
+    assert ("A hook rewrote" in rig.questions[0].why) is (command == "touch other")
+
+
 async def test_a_hook_can_have_the_user_asked(hooked, project):
     ask = printing(permissionDecision="ask", permissionDecisionReason="Sure?")
     rig = await hooked(settings(PreToolUse={"command": ask, "if": "Bash(touch *)"}))

@@ -4,8 +4,9 @@ import threading
 
 import pytest
 
+from kamchatka_tui.context.content import plain
 from kamchatka_tui.context.edits import Fold
-from kamchatka_tui.context.items import Actor
+from kamchatka_tui.context.items import Actor, Entry, Kind
 from tests.support.family import delegating, is_child, task
 from tests.support.rig import until
 from tests.support.server import Turn, call
@@ -43,6 +44,51 @@ async def test_one_key_revises_the_guilty_line_and_shows_both_answers(app, serve
         assert "Use no port." in ui.sent.text
         await ui.press("escape")
         await ui.sees("#2:30")
+
+
+async def test_the_editor_selects_the_guilty_line_whatever_else_ends_a_row(app, server):
+    server.script = port
+    async with app() as ui:
+        text = plain("10%\r99%\nA\fB\u2028C\r\nUse 4711.\nLast.")
+        ui.thread.session.add(Entry(kind=Kind.REFERENCE, label="log", content=text), Actor.USER)
+        await ui.send("Which port?")
+        await ui.becomes("paaa")
+        await search(ui, "/why 4 4711")
+        await ui.sees("▶ 3 Use 4711.")
+        await ui.press("e")
+        await ui.sees("revise #2")
+        assert ui.app.focused.selected_text == "Use 4711."
+
+
+async def test_the_result_waits_for_a_dialog_that_is_open(app, server):
+    hold = threading.Event()
+    async with app() as ui:
+        await ui.say("Which port?", "4711.")
+        server.script = lambda _: Turn("4711.", hold=hold)
+        await search(ui, "/why 3 4711")
+        await ui.press("f1")
+        await until(lambda: not ui.app.main_screen.is_active)
+        hold.set()
+        await until(lambda: len(server.requests) > 3 and not ui.agent.stoppable)
+        await ui.pilot.pause()
+        assert len(ui.app.screen_stack) == 2
+        await ui.press("escape")
+        await ui.sees("No item: the model says this")
+
+
+async def test_a_limit_that_ends_the_search_of_lines_is_named(app, server, project):
+    (project / "AGENTS.md").write_text(RULES)
+    async with app() as ui:
+        await ui.say("Which port?", "4711.")
+
+        def script(request):
+            if len(server.requests) > 7:
+                ui.project.limits.token_budget = 1
+            return port(request)
+
+        server.script = script
+        await search(ui, "/why 4 4711")
+        await ui.sees("of a budget of 1", "not settled")
 
 
 async def test_closing_the_result_stops_the_search_of_lines(app, server, project):
@@ -98,7 +144,8 @@ async def test_a_question_waits_while_its_call_is_traced(app, server, project, i
         await ui.sees("Why does it want this?")
         await ui.answer(4)
         await search(ui)
-        await ui.sees("read README.md. Your own words do not", "▶ 2 Agents must touch owned.")
+        asker = "its task" if in_a_child else "your own words"
+        await ui.sees(f"read README.md, not from {asker}", "▶ 2 Agents must touch owned.")
         await ui.press("escape")
         await ui.sees("Run this command?")
         assert ui.app.focused is ui.prompt

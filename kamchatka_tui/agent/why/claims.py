@@ -1,10 +1,12 @@
 """What a search is to explain, and how to tell that the model has done it again."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from kamchatka_tui.context.content import Content, calls_of, readable, words_of
+from kamchatka_tui.context.content import Call, Content, calls_of, readable, words_of
 from kamchatka_tui.context.items import Item, Kind
-from kamchatka_tui.context.phrases import one_line
+from kamchatka_tui.context.phrases import one_line, seeking
+from kamchatka_tui.context.terms import argument_values
 from kamchatka_tui.errors import UsageError
 from kamchatka_tui.views.items import call_subject
 
@@ -18,12 +20,16 @@ class Claim(NamedTuple):
     turn: Item
     phrase: str
     tool: str = ""
+    words: tuple[str, ...] = ()
+    """Those of all the call's arguments, each once."""
 
     @classmethod
     def of_phrase(cls, turn: Item, phrase: str) -> "Claim":
         """Words that the turn said when it was made, whatever it has been revised to since."""
         claim = cls(require_turn(turn), phrase)
-        if not claim.is_made_in(turn.entry.content):
+        if turn.redacted:
+            raise UsageError(f"#{turn.id} is redacted, so what it said is no longer known.")
+        if not phrase.strip() or not claim.is_made_in(turn.entry.content):
             raise UsageError(
                 f"#{turn.id} does not say {one_line(phrase)!r}. Quote a few of its words."
             )
@@ -32,7 +38,7 @@ class Claim(NamedTuple):
     @classmethod
     def of_call(cls, turn: Item, index: int) -> "Claim":
         call = calls_of(turn.entry.content)[index]
-        return cls(turn, call_subject(call) or call.name, call.name)
+        return cls(turn, call_subject(call) or call.name, call.name, _words_of([call]))
 
     @property
     def quoted(self) -> str:
@@ -54,9 +60,20 @@ class Claim(NamedTuple):
             texts += [readable(call), *map(str, (call.parsed() or {}).values())]
         return any(map(self.is_quoted_in, texts))
 
+    def lacking_in(self, content: Content) -> frozenset[str]:
+        """The call's words that no call of the same tool has in a reply."""
+        alike = (call for call in calls_of(content) if call.name == self.tool)
+        return frozenset(self.words).difference(_words_of(alike))
+
     def is_quoted_in(self, text: str) -> bool:
         """Whether a text holds the phrase, letter case and spacing aside."""
         return _squeezed(self.phrase) in _squeezed(text)
+
+    def excerpt(self, line: str, most: int) -> str:
+        """A line, or of a long one the part that holds the phrase, or else its start."""
+        found = seeking(self.phrase).search(line)
+        start = max(found.start() - most // 2, 0) if found and found.end() > most else 0
+        return "…" * bool(start) + one_line(line[start:], most)
 
     def _is_mostly_in(self, subject: str) -> bool:
         words = set(self.phrase.split())
@@ -68,6 +85,10 @@ def require_turn(item: Item) -> Item:
     if item.kind is not Kind.ASSISTANT:
         raise UsageError(f"#{item.id} is not one of the model's turns. Give an answer's number.")
     return item
+
+
+def _words_of(calls: Iterable[Call]) -> tuple[str, ...]:
+    return (*dict.fromkeys(word for call in calls for word in argument_values(call).split()),)
 
 
 def _squeezed(text: str) -> str:

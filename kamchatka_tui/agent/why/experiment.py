@@ -1,5 +1,6 @@
 """One `/why`: its requests to the model, and what they showed."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,9 +10,10 @@ from typing import NamedTuple
 from kamchatka_tui.agent.probes import Probe, answer_text, run_probe
 from kamchatka_tui.agent.signals import Progress
 from kamchatka_tui.agent.thread import Thread
+from kamchatka_tui.agent.why.askers import OtherSide, other_side
 from kamchatka_tui.agent.why.plan import Plan
 from kamchatka_tui.agent.why.quote import Quote
-from kamchatka_tui.agent.why.search import Finding, Search, Without
+from kamchatka_tui.agent.why.search import CONTROL, Finding, Search, Tally, Without
 from kamchatka_tui.context.items import Item
 from kamchatka_tui.context.lines import item_lines
 from kamchatka_tui.context.phrases import numbers, places
@@ -23,6 +25,8 @@ class Trial(NamedTuple):
     label: str
     said: bool
     answer: str
+    lacking: frozenset[str]
+    """The words of the claim's call that the answer's calls do not have."""
 
 
 class Experiment:
@@ -39,7 +43,10 @@ class Experiment:
         self.of_items = plan.items.search(self._says_without_items)
         self.of_lines: dict[int, Search] = {}
         """The search of each cause's lines, once it has begun."""
+        self.is_settled = False
+        """Whether the search of items ran to its end, so that the lines may follow."""
         self._quote = quote
+        self._lacking: dict[Without, list[frozenset[str]]] = defaultdict(list)
 
     @property
     def causes(self) -> list[Item]:
@@ -53,14 +60,27 @@ class Experiment:
         found |= {n: one.cause for n, one in self.of_lines.items() if one.verdict is Finding.FOUND}
         return dict(sorted(found.items()))
 
+    @property
+    def other_side(self) -> OtherSide:
+        """A word is lacking only if every call on the unchanged context had it."""
+        if not (other := other_side(self.plan, self.of_items.cause)):
+            return OtherSide(Tally(), ())
+        wavering, runs = frozenset().union(*self._lacking[CONTROL]), self._lacking[other]
+        lacking = frozenset.intersection(*runs) - wavering if runs else frozenset()
+        words = [word for word in self.claim.words if word in lacking]
+        return OtherSide(self.of_items.tallies[other], words)
+
     async def find_items(self) -> None:
         with self._showing_progress():
             await self.of_items.run(self._quote.most.requests)
+            if other := other_side(self.plan, self.of_items.cause):
+                await self.of_items.vote_on(other)
+        self.is_settled = True
 
     async def find_lines(self) -> None:
         """Narrow each cause in turn, with the others elided, since each of them is enough."""
         with self._showing_progress():
-            for item in self.causes:
+            for item in self.causes if self.is_settled else ():
                 order = self.plan.order_of_lines(item)
                 if order.candidates and not _is_one_line(item):
                     search = order.search(partial(self._says_without_lines, item.id))
@@ -81,24 +101,28 @@ class Experiment:
 
     async def _says_without_items(self, items: Without) -> bool:
         label = f"without {numbers(items, most=3)}" if items else "control"
-        return await self._says(self._probe(items, {}), label)
+        trial = await self._trial(self._probe(items, {}), label)
+        if trial.said:
+            self._lacking[items].append(trial.lacking)
+        return trial.said
 
     async def _says_without_lines(self, number: int, lines: Without) -> bool:
         probe = self._probe(self.of_items.cause - {number}, {number: lines})
-        return await self._says(probe, f"without {places({number: lines}, most=3)}")
+        return (await self._trial(probe, f"without {places({number: lines}, most=3)}")).said
 
     def _probe(self, items: Without, lines: Mapping[int, Without]) -> Probe:
         control = self.plan.control
         return replace(control, elide=tuple(sorted(items.union(control.elide))), cut=lines)
 
-    async def _says(self, probe: Probe, label: str) -> bool:
+    async def _trial(self, probe: Probe, label: str) -> Trial:
         trial = await self._run(probe, label)
         self._tell_progress()
-        return trial.said
+        return trial
 
     async def _run(self, probe: Probe, label: str) -> Trial:
         content = (await run_probe(self.thread, probe)).content
-        self.runs.append(Trial(label, self.claim.is_made_in(content), answer_text(content)))
+        said, lacking = self.claim.is_made_in(content), self.claim.lacking_in(content)
+        self.runs.append(Trial(label, said, answer_text(content), lacking))
         return self.runs[-1]
 
     @contextmanager
@@ -120,4 +144,4 @@ class Experiment:
 def _is_one_line(item: Item) -> bool:
     """Whether all that an item holds is one line, so that there is nothing to narrow."""
     is_only_words = all(block.type == "text" for block in item.content)
-    return is_only_words and len(item_lines(item)) == 1
+    return is_only_words and len(item_lines(item)) == 1 and bool(item.text.strip())

@@ -10,10 +10,12 @@ from kamchatka_tui.agent.why.search import Oracle, Search
 from kamchatka_tui.agent.why.suspects import Suspect, rank
 from kamchatka_tui.context.budget import Budget
 from kamchatka_tui.context.context import Context
-from kamchatka_tui.context.items import Actor, Item, Kind
+from kamchatka_tui.context.items import Actor, Item, Kind, State
 from kamchatka_tui.context.lines import item_lines
+from kamchatka_tui.context.phrases import one_line
 from kamchatka_tui.context.terms import searchable
 from kamchatka_tui.session.meter import Meter
+from kamchatka_tui.views.outline_rows import title_of
 
 
 class Order(NamedTuple):
@@ -41,6 +43,13 @@ class Plan(NamedTuple):
     @property
     def context(self) -> Context:
         return self.control.context
+
+    def name_of(self, number: int, most: int = 50) -> str:
+        """An item's number, and what it is in a few words."""
+        item = self.context[number]
+        lead, name, _ = title_of(self.context, item)
+        lead = "model" if item.kind is Kind.ASSISTANT else lead
+        return f"#{number} {one_line(f'{lead} {name}', most)}"
 
     def order_of_lines(self, item: Item) -> Order:
         """One trial goes to the suspects. A second would cost too much whenever they are wrong."""
@@ -83,13 +92,19 @@ def make_plan(claim: Claim, context: Context, meter: Meter, among: Collection[in
     return Plan(claim, control, budget, Order(suspects, candidates, first_counts))
 
 
+def folded_into(context: Context, item: Item) -> frozenset[int]:
+    """The items that a summary stands for. One that another agent put last does not name them."""
+    if (fold := context.history.edits.get(item.added_seq)) is None:
+        return frozenset()
+    dropped = (number for number, status in fold.after.items() if status.state is State.DROPPED)
+    return frozenset(item.entry.sources or dropped)
+
+
 def unfolded(context: Context, summary: Item) -> Context:
     """The context with a summary's sources in its place, as they were when it was written."""
-    fold = context.history.edits[summary.added_seq]
-    return context.supposing(
-        replace(context[number], status=fold.before[number])
-        for number in (summary.id, *(summary.entry.sources or ()))
-    )
+    before = context.history.edits[summary.added_seq].before
+    changed = before.keys() & {summary.id, *folded_into(context, summary)}
+    return context.supposing(replace(context[number], status=before[number]) for number in changed)
 
 
 def _question(context: Context) -> str:

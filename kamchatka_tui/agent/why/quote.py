@@ -1,13 +1,16 @@
 """What a search is likely to cost, and the most that it can."""
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import NamedTuple
 
+from kamchatka_tui.agent.why.askers import other_side
 from kamchatka_tui.agent.why.plan import Order, Plan
-from kamchatka_tui.agent.why.search import Tally, Without, most_runs
-from kamchatka_tui.context.events import Usage
+from kamchatka_tui.agent.why.search import FINAL_LEAD, Tally, Without, most_runs
+from kamchatka_tui.context.events import Replied, Requested, Usage
+from kamchatka_tui.context.items import Item
 from kamchatka_tui.context.lines import item_lines
+from kamchatka_tui.session.session import Session
 
 Price = Callable[[Usage], float | None]
 
@@ -45,6 +48,8 @@ async def quote(plan: Plan, reply_tokens: int, price: Price) -> Quote:
         return Usage(input=size, output=reply_tokens, cached=cached, cache_written=size - cached)
 
     trials = await _rehearsal(plan.items, most)
+    if other := other_side(plan, frozenset(_likeliest(plan.items))):
+        trials = [*trials, *[other] * (FINAL_LEAD - trials.count(other))][:most]
     for_items = [
         usage(
             budget.total - sum(map(sizes.__getitem__, trial)), _cached(trial, trials[:at], starts)
@@ -61,6 +66,14 @@ async def quote(plan: Plan, reply_tokens: int, price: Price) -> Quote:
             )
     at_worst = [usage(budget.total, 0)] * most
     return Quote(*(Cost.of(requests, price) for requests in (for_items, for_lines, at_worst)))
+
+
+def reply_size(session: Session, turn: Item) -> int:
+    """The tokens that a turn was billed, which include any reasoning that is not shown."""
+    later = islice(session.events, turn.added_seq, None)
+    ended = next((event for event in later if isinstance(event, Requested | Replied)), None)
+    billed = ended.usage.output if isinstance(ended, Replied) and ended.usage else 0
+    return max(billed, session.meter.counter.item(turn))
 
 
 def most_requests(plan: Plan) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from kamchatka_tui.agent.probes import answer_text
+from kamchatka_tui.agent.why.askers import who_asked
 from kamchatka_tui.agent.why.claims import Claim
 from kamchatka_tui.agent.why.experiment import Experiment, Trial
 from kamchatka_tui.agent.why.plan import Plan
@@ -10,21 +11,14 @@ from kamchatka_tui.agent.why.quote import Cost, Quote
 from kamchatka_tui.agent.why.search import CONTROL, Finding
 from kamchatka_tui.agent.why.sources import sources_of
 from kamchatka_tui.context.context import Context
-from kamchatka_tui.context.items import Actor, Item, Kind, Origin
+from kamchatka_tui.context.items import Item
 from kamchatka_tui.context.lines import item_lines
-from kamchatka_tui.context.phrases import compact_number, counted, listed, numbers, one_line, places
-from kamchatka_tui.views.outline_rows import title_of
+from kamchatka_tui.context.phrases import compact_number, counted, listed, numbers, places
+from kamchatka_tui.context.visibility import is_hidden
 
 _SUSPECTS_SHOWN = 3
 _LONGEST_SUSPECT = 30
 _SOURCES_SHOWN = 4
-
-
-def name_of(context: Context, item: Item, most: int = 50) -> str:
-    """An item's number, and what it is in a few words."""
-    lead, name, _ = title_of(context, item)
-    lead = "model" if item.kind is Kind.ASSISTANT else lead
-    return f"#{item.id} {one_line(f'{lead} {name}', most)}"
 
 
 def answer_of(turn: Item) -> str:
@@ -36,14 +30,19 @@ def title(claim: Claim) -> str:
     return f"why #{claim.turn.id} {'wants' if claim.tool else 'says'} {claim.quoted}"
 
 
-def offer(plan: Plan, quote: Quote) -> str:
-    """The cost, and then the suspects."""
+def offer(plan: Plan, quote: Quote, now: Context) -> str:
+    """The cost, the suspects, and what the user would not expect of the requests."""
     items, lines, most = quote
     said = [f"Likely: {_cost(items)}"]
     said += [f"Its lines: {_cost(lines)}"] if lines.requests else []
     said += [f"At most: {_cost(most)}", *_suspects(plan)]
     if too_much := plan.control.elide:
         said.append(f"To fit the window, every run elides {numbers(too_much, most=3)}.")
+    sent = [now[n] for n in plan.budget.rows if plan.context[n].state.is_sent_whole]
+    if hidden := [item.id for item in sent if is_hidden(now, item) and not item.redacted]:
+        said.append(f"It sends {numbers(hidden, most=3)}, which you have since hidden.")
+    if redacted := [item.id for item in sent if item.redacted]:
+        said.append(f"It cannot try {numbers(redacted, most=3)}, which you have since redacted.")
     return "\n".join(said)
 
 
@@ -58,7 +57,7 @@ def _suspects(plan: Plan) -> Iterator[str]:
     for suspect in (holders or suspects)[:_SUSPECTS_SHOWN]:
         words = "" if holders else f" ({', '.join(suspect.shared)})"
         room = max(_LONGEST_SUSPECT - len(words), _LONGEST_SUSPECT // 2)
-        yield f" {name_of(plan.context, plan.context[suspect.number], room)}{words}"
+        yield f" {plan.name_of(suspect.number, room)}{words}"
     if rest := holders[_SUSPECTS_SHOWN:]:
         yield f" and {len(rest):,} more. A rarer phrase, or its first use, would cost less."
 
@@ -71,10 +70,13 @@ def finding(experiment: Experiment) -> str:
     match search.verdict:
         case Finding.FOUND:
             each = " Each of them seems to be enough alone." if len(search.cause) > 1 else ""
-            return (
-                f"{_who_asked(experiment)}{done} in {control} with {numbers(search.cause)}, in "
+            counts = (
+                f"{done} in {control} with {numbers(search.cause)}, in "
                 f"{search.tallies[search.cause]} without.{each} That is evidence, not proof."
             )
+            if not claim.tool:
+                return counts
+            return f"{who_asked(experiment.plan, search.cause, experiment.other_side)} {counts}"
         case Finding.NONE:
             without = search.tallies[frozenset(experiment.plan.items.candidates)]
             return (
@@ -138,9 +140,11 @@ def lines_in_place(experiment: Experiment) -> Iterator[str]:
     """Each cause's guilty lines, with their counts and their file."""
     for item in experiment.causes:
         lines, guilty = item_lines(item), sorted(experiment.guilty_lines.get(item.id, ()))
-        quoted = (f"{number:>5}  {one_line(lines[number - 1], 300)}" for number in guilty)
+        quoted = (
+            f"{number:>5}  {experiment.claim.excerpt(lines[number - 1], 300)}" for number in guilty
+        )
         parts = (*quoted, finding_in(experiment, item), where_to_mend(experiment, item))
-        yield "\n".join(["", name_of(experiment.plan.context, item), *filter(None, parts)])
+        yield "\n".join(["", experiment.plan.name_of(item.id), *filter(None, parts)])
 
 
 def for_a_program(experiment: Experiment) -> list[str]:
@@ -149,25 +153,6 @@ def for_a_program(experiment: Experiment) -> list[str]:
     cause = named or ("none" if experiment.of_items.verdict is Finding.NONE else "unclear")
     lines = places(experiment.guilty_lines)
     return [*([f"lines: {lines}"] if lines else []), f"cause: {cause}"]
-
-
-def _who_asked(experiment: Experiment) -> str:
-    """For a call, whether it comes from the user's own words."""
-    if not experiment.claim.tool:
-        return ""
-    own = [item for item in experiment.causes if _is_the_users(item)]
-    others = (item for item in experiment.causes if item not in own)
-    names = " and ".join(name_of(experiment.plan.context, item) for item in others)
-    if not own:
-        return f"It comes from {names}. Your own words do not lead to it. "
-    also = f", and from {names}" if names else ""
-    return f"It comes from your own words, in {numbers(item.id for item in own)}{also}. "
-
-
-def _is_the_users(item: Item) -> bool:
-    """A file that they attached, or a command's output, is not their writing."""
-    is_writing = item.kind is Kind.USER or item.origin is Origin.NOTE
-    return is_writing and item.versions[item.version - 1].by is Actor.USER
 
 
 def _cost(cost: Cost) -> str:

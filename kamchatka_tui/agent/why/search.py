@@ -8,6 +8,7 @@ on, and the halving is repeated on the corrected counts.
 import math
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -20,7 +21,7 @@ Oracle = Callable[[Without], Awaitable[bool]]
 CONTROL: Without = frozenset()
 CONCURRENCY = 3
 _EDGE_LEAD = 2
-_FINAL_LEAD = 3
+FINAL_LEAD = 3
 _RUNS_OF_A_HALVING = 13
 """Roughly what each further part of a cause takes to find, with its votes."""
 _HITS_NEEDED = (3, 5, 8, 12)
@@ -85,7 +86,7 @@ class Search:
         `control` is given if the phrase is already known to come back with nothing left out.
         """
         self._left = most
-        try:
+        with suppress(_OutOfRunsError):
             if control:
                 self.tallies[CONTROL] = control
             elif not await self._is_reliable():
@@ -96,8 +97,11 @@ class Search:
                 lead += 1
             self.cause = await self._pruned(cause)
             self.verdict = Finding.FOUND if self.cause else Finding.NONE
-        except _OutOfRunsError:
-            return
+
+    async def vote_on(self, without: Without) -> None:
+        """Settle one more trial, as far as the runs that are left allow."""
+        with suppress(_OutOfRunsError):
+            await self._says(without, FINAL_LEAD)
 
     def best_so_far(self) -> Without | None:
         """The smallest set without which the phrase mostly did not come."""
@@ -124,7 +128,7 @@ class Search:
             count = await self._halve(found, pool)
             edge, cause = found.union(pool[:count]), found | {pool[count - 1]}
             # The more that a cause is made of, the likelier it is to be made of chance.
-            sure = _FINAL_LEAD + bool(found)
+            sure = FINAL_LEAD + bool(found)
             if self.tallies[edge].lead <= 0 and await self._stops(cause, lead, sure):
                 return cause
             if not await self._stops(edge, lead, sure):
@@ -132,10 +136,10 @@ class Search:
                     break
             elif count == 1 or await self._says(edge - {pool[count - 1]}, lead):
                 # The edge is true, so something before it is enough too.
-                if count <= _RUNS_OF_A_HALVING * len(cause) // _FINAL_LEAD:
+                if count <= _RUNS_OF_A_HALVING * len(cause) // FINAL_LEAD:
                     return edge  # So few are left that pruning them one by one is cheaper.
                 found, pool = cause, pool[: count - 1]
-        needs_none = not found and await self._says(frozenset(pool), _FINAL_LEAD)
+        needs_none = not found and await self._says(frozenset(pool), FINAL_LEAD)
         return found if needs_none else None
 
     async def _halve(self, found: Without, pool: Sequence[int]) -> int:
@@ -157,7 +161,7 @@ class Search:
 
     async def _pruned(self, cause: Without) -> Without:
         for number in sorted(cause):
-            if len(cause) > 1 and not await self._says(cause - {number}, _FINAL_LEAD):
+            if len(cause) > 1 and not await self._says(cause - {number}, FINAL_LEAD):
                 cause -= {number}
         return cause
 

@@ -52,13 +52,15 @@ def _files_behind(project: Project, context: Context, item: Item) -> Iterator[Pa
     """The file that it read or, for instructions, any that may have been gathered into it."""
     call, workspace = context.call_of(item), project.workspace
     arguments = (call and call.parsed()) or {}
-    named = item.path or arguments.get("file_path") or arguments.get("path")
+    names = [item.path or arguments.get("file_path") or arguments.get("path")]
+    if item.origin is Origin.FILE and not item.path:  # Another agent's, labelled with its files.
+        names += item.label.split(", ")
     paths = []
-    if isinstance(named, str):
+    for name in names:
         with suppress(WorkspaceError):
-            paths.append(workspace.resolve(named))
+            paths += [workspace.resolve(name)] if isinstance(name, str) else []
     yield from paths
     if item.origin in (Origin.FILE, Origin.COPY):
-        gathered = paths or project.setup.opening_files([])
+        gathered = paths if item.path else [*paths, *project.setup.opening_files([])]
         for instruction in project.setup.read_instructions(gathered, []):
             yield from (instruction.path, *instruction.imports)

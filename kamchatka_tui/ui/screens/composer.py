@@ -28,6 +28,7 @@ from kamchatka_tui.ui.screens.passages import section
 from kamchatka_tui.ui.services import UiServices
 from kamchatka_tui.ui.static_lines import Hints
 from kamchatka_tui.ui.terminal.external_editor import edit_externally
+from kamchatka_tui.workspace.text import lines_of
 
 _SECONDS_BEFORE_COUNTING = 0.1
 # TextArea lays a whole line out again for each row of it that is in view.
@@ -170,7 +171,10 @@ class Composer(Dialog[str]):
     def _select_lines(self) -> None:
         editor, first = self._editor, self._lines[0]
         last = next(number for number in count(first) if number + 1 not in self._lines)
-        editor.selection = Selection((first - 1, 0), (last - 1, len(editor.document[last - 1])))
+        # The editor also ends a row at a lone CR, a form feed and the like.
+        lines = lines_of(self._draft)
+        top, bottom = (len("".join(lines[:end]).splitlines()) for end in (first - 1, last))
+        editor.selection = Selection((top, 0), (bottom - 1, len(editor.document[bottom - 1])))
         self.call_after_refresh(editor.scroll_cursor_visible, center=True)
 
     async def _count(self) -> None:

@@ -2,16 +2,16 @@
 
 import asyncio
 from collections.abc import Coroutine, Iterable, Iterator
-from contextlib import suppress
 from typing import Any, ClassVar
 
 from textual.binding import BindingType
 from textual.widget import Widget
 
-from kamchatka_tui.agent.run_result import RunStopped
+from kamchatka_tui.agent.run_result import RunStopped, StopReason
 from kamchatka_tui.agent.signals import Progress, Signal
 from kamchatka_tui.agent.why import report
 from kamchatka_tui.agent.why.experiment import Experiment, Trial
+from kamchatka_tui.agent.why.plan import folded_into
 from kamchatka_tui.commands.env import CommandEnv
 from kamchatka_tui.commands.frontend import Passage
 from kamchatka_tui.context.items import Actor, Item, Kind
@@ -60,7 +60,7 @@ class WhyScreen(ScrollingDialog[Item]):
     def key_hints(self) -> Hints:
         keymap, cause = self.services.keymap, self._cause
         acts = [keys.REVISE_THE_CAUSE] if cause else []
-        acts += [keys.FOLLOW_THE_CAUSE] if cause and _has_a_source(cause) else []
+        acts += [keys.FOLLOW_THE_CAUSE] if cause and self._has_a_source(cause) else []
         close = (keymap.first("page.close"), "stop and close" if self._doing else "close")
         return [*keymap.hints(acts), ("↑↓", "move"), (keymap.first("page.copy"), "copy"), close]
 
@@ -78,7 +78,7 @@ class WhyScreen(ScrollingDialog[Item]):
         self.services.copy(self._document.entry_source(self._document.cursor or 0))
 
     def action_follow_back(self) -> None:
-        if (cause := self._cause) and _has_a_source(cause):
+        if (cause := self._cause) and self._has_a_source(cause):
             self.finish(cause)
         elif cause:
             self.services.toast(f"#{cause.id} is no turn or summary, so the trail ends here.")
@@ -103,7 +103,10 @@ class WhyScreen(ScrollingDialog[Item]):
         item, then = self._env.session.context[cause.id], item_lines(cause)
         guilty = self._experiment.guilty_lines.get(cause.id, ())
         lines = filter(None, (find_line(then[n - 1], item_lines(item), near=n) for n in guilty))
-        if await revise(self.services, self._env, item, lines=sorted(lines), agreed=True):
+        revised = await revise(self.services, self._env, item, lines=sorted(lines), agreed=True)
+        if revised and self.is_attached:
+            if not self._env.program.stoppable:  # Reading and writing are not the search's time.
+                self._env.project.limits.restart()
             self._start("asking again", self._ask_again())
 
     async def _narrow(self) -> None:
@@ -123,10 +126,10 @@ class WhyScreen(ScrollingDialog[Item]):
     def _start(self, doing: str, work: Coroutine[Any, Any, None]) -> None:
         async def run(task: asyncio.Task[None]) -> None:
             try:
-                with suppress(RunStopped):
-                    await self._env.agent.until_stopped(task)
+                await self._env.agent.until_stopped(task)
             except KamchatkaError as error:
-                self.services.toast(str(error), failed=True)
+                if not (isinstance(error, RunStopped) and error.stop is StopReason.INTERRUPTED):
+                    self.services.toast(str(error), failed=True)
             if task is self._requests:
                 self._doing = ""
                 self._show()
@@ -179,6 +182,6 @@ class WhyScreen(ScrollingDialog[Item]):
         changed = sentence(f"#{cause.id} has since been {' and '.join(since)}") if since else ""
         return [*filter(None, [said, self._advice.get(cause.id), changed])]
 
-
-def _has_a_source(item: Item) -> bool:
-    return item.kind is Kind.ASSISTANT or bool(item.entry.sources)
+    def _has_a_source(self, cause: Item) -> bool:
+        folded = folded_into(self._experiment.plan.context, cause)
+        return cause.kind is Kind.ASSISTANT or bool(folded)

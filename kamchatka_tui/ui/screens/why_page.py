@@ -11,7 +11,7 @@ from kamchatka_tui.agent.why.experiment import Experiment, Trial
 from kamchatka_tui.commands.frontend import Passage
 from kamchatka_tui.context.items import Item
 from kamchatka_tui.context.lines import item_lines
-from kamchatka_tui.context.phrases import one_line, seeking
+from kamchatka_tui.context.phrases import seeking
 from kamchatka_tui.ui.colours import BOLD, Palette
 from kamchatka_tui.ui.lines.document import Section
 from kamchatka_tui.ui.lines.text import BLANK, filled, prefixed, row, wrap, wrap_spans
@@ -26,14 +26,16 @@ _RULE = " │ "
 def cause_section(experiment: Experiment, item: Item, remarks: Sequence[str]) -> Section:
     """The guilty lines among their neighbours, or the item's first lines until they are known."""
     lines, guilty = item_lines(item), experiment.guilty_lines.get(item.id, frozenset())
+    source = "\n".join(lines[number - 1] for number in sorted(guilty)) or item.text
+    for number in (number for number in guilty if len(lines[number - 1]) > _LONGEST_LINE):
+        lines[number - 1] = experiment.claim.excerpt(lines[number - 1], _LONGEST_LINE)
     first = item.entry.read.first if item.entry.read and not item.entry.payload else 1
 
     def body(width: int, palette: Palette) -> Sequence[Strip]:
         said = wrap("\n".join(remarks), width, palette.muted) if remarks else []
         return [*_in_place(lines, guilty, first, width, palette), *said]
 
-    source = "\n".join(lines[number - 1] for number in sorted(guilty)) or item.text
-    return headed(report.name_of(experiment.plan.context, item, 68), body, source)
+    return headed(experiment.plan.name_of(item.id, 68), body, source)
 
 
 def comparison(experiment: Experiment, headings: tuple[str, str], run: Trial) -> Section:
@@ -68,7 +70,6 @@ def _in_place(
             )
         text, label = lines[number - 1], f"{first + number - 1:>{digits}}  "
         if number in guilty:
-            text = text if len(text) <= _LONGEST_LINE else one_line(text, _LONGEST_LINE)
             for at, strip in enumerate(wrap(text, room, palette.text + BOLD)):
                 gutter = f"▶ {label}" if at == 0 else " " * (digits + 4)
                 yield filled(prefixed(strip, gutter, palette.warning), width, palette.marked)
