@@ -55,7 +55,14 @@ def build_parser() -> ArgumentParser:
         action="store_true",
         help="continue the last interactive session",
     )
-    add("-r", "--resume", nargs="?", const="", metavar="ID", help="pick a session, or give an id or a log")
+    add(
+        "-r",
+        "--resume",
+        nargs="?",
+        const="",
+        metavar="ID",
+        help="pick a session, or give an id or a log",
+    )
     add("--session", type=Path, metavar="FILE", help="create or continue this log")
 
     add = parser.add_argument_group("permissions").add_argument

@@ -76,18 +76,18 @@ class Subagents:
         reads = own.read_only if own else task.agent == "explore"
         read_only = reads or mode in (Mode.PLAN, Mode.READONLY)
         async with self._room(1 if read_only else MOST_AT_ONCE):
-            self._parent.calls.skip_if_overtaken()  # It may have waited long for room.
+            self._parent.latest_run.calls.skip_if_overtaken()  # It may have waited long for room.
             child = self._start(call, task, own, read_only=read_only)
             if self._parent.stepper.wanted == "pause":
                 child.stepper.want("pause")
             try:
                 result = await child.run()
             finally:
-                for unsent in iter(child.take_back, None):
+                for unsent in iter(child.inbox.take_back, None):
                     text = f"The subagent stopped before it read your message: {one_line(unsent)}"
                     self._thread.notice("warning", text)
             if result.refused or result.stopped is StopReason.INTERRUPTED:
-                self._parent.calls.subagent_was_refused(result.refused)
+                self._parent.latest_run.calls.subagent_was_refused(result.refused)
         return task_result(child.thread, result)
 
     @asynccontextmanager
@@ -144,7 +144,7 @@ class Subagents:
         thread.listeners.append(partial(self._pass_up, started.ref))
         child = self.open[started.ref] = Agent(thread, self._parent.ready, self._parent)
         if not started.read_only:
-            child.waiting_in_parent = self._parent.waiting
+            child.inbox.waiting_in_parent = self._parent.inbox.waiting
         return child
 
     def _on_parent_signal(self, signal: Signal) -> None:

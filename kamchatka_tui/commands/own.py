@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from kamchatka_tui.agent.loop import UserMessage
+from kamchatka_tui.agent.inbox import UserMessage
 from kamchatka_tui.agent.mentions import mentions_in, resolve_mentions
 from kamchatka_tui.agent.project import Project
 from kamchatka_tui.agent.questions import Question

@@ -34,16 +34,19 @@ class LineRunner:
         await self._until(lambda: line.done() or (self._pauses > pauses and self._rests()), line)
         if not line.done():
             self._waiting.append(line)
-            return self._program.agent.result_so_far(StopReason.PAUSED)
+            return self._result_so_far()
         result, waiting = line.result(), self._waiting
         if not waiting:
             return result
         await self._until(lambda: self._rests() or all(one.done() for one in waiting), *waiting)
         if self._program.paused():
-            paused = self._program.agent.result_so_far(StopReason.PAUSED)
-            return paused if self._pauses > pauses else None
+            return self._result_so_far() if self._pauses > pauses else None
         self._waiting = []
         return waiting[0].result()
+
+    def _result_so_far(self) -> RunResult:
+        agent = self._program.agent
+        return (agent if agent.running else self.agent).latest_run.result(StopReason.PAUSED)
 
     def _rests(self) -> bool:
         """Whether a thread is paused, and no subagent is still on its way to a pause or its end."""

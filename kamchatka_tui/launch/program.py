@@ -242,7 +242,7 @@ class Program:
         project = self.project
         await self.agent.toolbox.load()
         self._offer_tools()
-        await preload("kamchatka_tui.agent.calls")  # With it come the checkpoints.
+        await preload("kamchatka_tui.agent.run")  # With it come the calls and the checkpoints.
         await self.connection.described(self.thread)
         self.sandbox_summary = await asyncio.to_thread(lambda: project.shell.sandbox.summary)
         _log.info(

@@ -44,7 +44,7 @@ class PromptArea(Vertical):
                 partial(_commands, thread.project),
                 partial(files_under, thread.project.workspace.root, _MOST_FILES),
             ),
-            lambda: services.agent.take_back(),  # noqa: PLW0108 (the agent in view changes)
+            lambda: services.agent.inbox.take_back(),  # noqa: PLW0108 (the agent in view changes)
             placeholder=_PLACEHOLDER,
         )
         super().__init__(self.prompt.suggestions, self.prompt)

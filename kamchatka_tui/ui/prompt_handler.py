@@ -85,7 +85,7 @@ class PromptHandler:
         question = self._main_screen.prompt_area.question
         if question and self._main_screen.prompt_area.decline_question(line):
             chat.scroll_to_end()
-            self._asker_of(question).mentions_to_attach += typed
+            self._asker_of(question).inbox.mentions += typed
         else:
             await self.carry_out(line, typed)
 
@@ -141,7 +141,7 @@ class PromptHandler:
 
     def _after_run(self, agent: Agent) -> None:
         """A run that ended early leaves messages queued. They go back to the user, unsent."""
-        while not agent.busy and (unsent := agent.take_back()):
+        while not agent.busy and (unsent := agent.inbox.take_back()):
             self._main_screen.prompt_area.prefill(unsent)
         if not self._services.app.app_focus:
             self._services.app.bell()

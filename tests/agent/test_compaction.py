@@ -106,7 +106,7 @@ async def test_a_message_sent_during_compaction_waits(start, server):
     compacting = asyncio.create_task(rig.do("/compact 3"))
     await until(server.holding.is_set)
     sending = asyncio.create_task(rig.say("Sent meanwhile."))
-    await until(lambda: rig.agent.waiting)
+    await until(lambda: rig.agent.inbox.waiting)
     hold.set()
     plan, _ = await asyncio.gather(compacting, sending)
     assert "fold  #2" in plan

@@ -225,8 +225,8 @@ async def test_an_edit_during_a_request_and_a_waiting_message_join_the_next(star
     await until(server.holding.is_set)
     await rig.do("/revise 2 late")
     later = [asyncio.create_task(rig.agent.send(text)) for text in ("Also this.", "Not this.")]
-    await until(lambda: len(rig.agent.waiting) == 2)
-    assert rig.agent.take_back() == "Not this."
+    await until(lambda: len(rig.agent.inbox.waiting) == 2)
+    assert rig.agent.inbox.take_back() == "Not this."
     hold.set()
     await asyncio.gather(turn, *later)
     assert ["early" in r.messages[0].text for r in server.requests] == [True, False]

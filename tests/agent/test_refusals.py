@@ -67,7 +67,7 @@ async def test_a_waiting_message_stops_the_calls_and_is_read_next(start, server,
     first = asyncio.ensure_future(rig.agent.send("Move it."))
     await until(server.holding.is_set)
     second = asyncio.ensure_future(rig.agent.send("Wait, not yet."))
-    await until(lambda: rig.agent.waiting)
+    await until(lambda: rig.agent.inbox.waiting)
     hold.set()
     await asyncio.gather(first, second)
     assert rig.sent.text.count("Not run: the user has sent a message") == 2

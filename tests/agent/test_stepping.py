@@ -169,7 +169,7 @@ async def test_a_pause_lets_the_reply_and_its_calls_finish(script, server, comma
     await until(server.holding.is_set)
     await do.rig.do(command)
     queued = asyncio.ensure_future(do.rig.agent.send("And this."))
-    await until(lambda: do.rig.agent.waiting)
+    await until(lambda: do.rig.agent.inbox.waiting)
     hold.set()
     assert (await running).stopped == "paused"
     assert [item.label for item in do.rig.context][2:] == ["assistant", "read", "user"]

@@ -207,7 +207,7 @@ class TestWhileItRuns:
     async def test_a_message_steers_it(self, held):
         rig, family, hold, working = held
         steering = asyncio.ensure_future(in_child(rig, "Look in docs."))
-        await until(lambda: first_child(rig).waiting)
+        await until(lambda: first_child(rig).inbox.waiting)
         hold.set()
         await asyncio.gather(working, steering)
         assert family.requests("alpha")[-1].last == "Look in docs."
@@ -222,7 +222,7 @@ class TestWhileItRuns:
     async def test_stopping_everything_stops_it_and_sends_no_waiting_message(self, held, server):
         rig, _, _, working = held
         steering = asyncio.ensure_future(in_child(rig, "Look in docs."))
-        await until(lambda: first_child(rig).waiting)
+        await until(lambda: first_child(rig).inbox.waiting)
         rig.program.stop()
         assert (await working).stopped == "interrupted"
         await steering
@@ -266,7 +266,7 @@ class TestTheRestOfTheParentsReply:
         working = asyncio.ensure_future(rig.say())
         await until(server.holding.is_set)
         second = asyncio.ensure_future(rig.agent.send("Keep old.txt."))
-        await until(lambda: rig.agent.waiting)
+        await until(lambda: rig.agent.inbox.waiting)
         hold.set()
         await asyncio.gather(working, second)
         assert (only_copy.exists(), len(server.requests)) == (True, 3)

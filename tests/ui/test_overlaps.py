@@ -64,7 +64,7 @@ async def test_a_message_sent_during_the_users_own_command_follows_it(app, serve
         await ui.send("!until [ -e go ]; do sleep 0.01; done; echo late")
         await until(lambda: ui.agent.busy)
         await ui.send("Explain that.")
-        await until(lambda: ui.agent.waiting)
+        await until(lambda: ui.agent.inbox.waiting)
         (project / "go").touch()
         await ui.sees("Explained.")
         assert "late\nexit 0" in ui.sent.text

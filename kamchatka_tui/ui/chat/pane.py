@@ -115,7 +115,9 @@ class ChatPane(ItemPane[ChatRow]):
             self.rows_changed()
         elif isinstance(signal, StatusChanged):
             live.waiting = (
-                [m.text for m in self.services.agent.waiting] if thread.current_activity else ()
+                [m.text for m in self.services.agent.inbox.waiting]
+                if thread.current_activity
+                else ()
             )
             self.painting.soon()
         if self._title != (title := self.title):
