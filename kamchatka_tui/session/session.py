@@ -100,6 +100,8 @@ class Session:
 
     def close(self, *, discard: bool = False) -> None:
         """Leave the log whole at its path, and unlock it. `discard` deletes it instead."""
+        if self.log.closed:
+            return
         try:
             if discard:
                 self._restorer.restore_notes()

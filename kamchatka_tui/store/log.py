@@ -97,6 +97,8 @@ class Log:
 
     def close(self, *, discard: bool = False) -> None:
         """Flush the log to the disk and unlock it. `discard` deletes it instead."""
+        if self.closed:  # The descriptor's number may by now belong to another file.
+            return
         with contextlib.suppress(OSError):
             if not discard:
                 os.fsync(self._descriptor)

@@ -18,12 +18,12 @@ from hypothesis import strategies as st
 from kamchatka_tui.context import request
 from kamchatka_tui.context.content import is_sealed
 from kamchatka_tui.context.context import replay
-from kamchatka_tui.context.events import FORMAT, Edited
+from kamchatka_tui.context.events import FORMAT, Edited, Noticed
 from kamchatka_tui.context.items import Actor
 from kamchatka_tui.context.messages import RequestTarget
 from kamchatka_tui.errors import StoreError
 from kamchatka_tui.session.opening import SessionOpener
-from kamchatka_tui.store.log import read_events
+from kamchatka_tui.store.log import Log, read_events
 from kamchatka_tui.store.sessions import Sessions
 from kamchatka_tui.views.events import describe
 from kamchatka_tui.views.transcript import transcript
@@ -144,3 +144,13 @@ def test_signed_reasoning_in_a_stored_log_still_goes_back(version):
 
 def test_reasoning_that_is_bound_to_the_first_releases_wording_is_withheld():
     assert signed_turns(1, binds_prefix=True)[1] == ()
+
+
+def test_closing_twice_leaves_alone_the_file_that_has_the_descriptor_now(tmp_path):
+    first, _, _ = Log.open(tmp_path / "first")
+    first.close()
+    second, _, _ = Log.open(tmp_path / "second")
+    first.close(discard=True)
+    second.append(Noticed(level="info", text="Still open."))
+    second.close()
+    assert (first.path.exists(), b"Still open." in second.path.read_bytes()) == (True, True)
