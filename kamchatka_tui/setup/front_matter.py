@@ -17,6 +17,9 @@ _BARE_GLOB = lazy_pattern(r"^([ \t]*- +)(\*.*?)[ \t]*$", re.MULTILINE)
 _ITEM = lazy_pattern(r"(?:[^\s,({]|\([^()]*(?:\([^()]*\)[^()]*)*\)|\{[^}]*\}|[({])+")
 _PROSE = frozenset({"name", "description", "when_to_use", "argument-hint"})
 _YES = frozenset({"true", "yes", "on", "1"})
+# Deep nesting overflows the stack, and aliases of aliases multiply a value's size.
+_DEEPEST = 20
+_MOST_ALIASES = 10
 
 
 class Document(NamedTuple):
@@ -80,8 +83,19 @@ def _one_field(text: str, line: int) -> dict[str, Any]:
 def _mapping(text: str, line: int) -> dict[str, Any]:
     import yaml
 
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+    depth = aliases = 0
     try:
-        value = yaml.load(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+        for event in yaml.parse(text, loader):
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            aliases += isinstance(event, yaml.AliasEvent)
+            if depth > _DEEPEST or aliases > _MOST_ALIASES:
+                raise WorkspaceError(
+                    f"Line {line}: the header is nested over {_DEEPEST} deep, or has over "
+                    f"{_MOST_ALIASES} aliases. Write its values out."
+                )
+        value = yaml.load(text, loader)
     except yaml.YAMLError as error:
         mark = getattr(error, "context_mark", None) or getattr(error, "problem_mark", None)
         line += mark.line if mark else 0

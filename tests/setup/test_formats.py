@@ -62,6 +62,18 @@ def test_a_malformed_header_is_reported_with_its_line(text, line):
         parse_document(text)
 
 
+@pytest.mark.parametrize("depth", [600, 40_000])
+def test_a_header_that_is_nested_too_deep_is_reported(depth):
+    with pytest.raises(WorkspaceError, match=r"Line 2: the header .*nest"):
+        parse_document(f"---\ntools: {'[' * depth}{']' * depth}\n---\n")
+
+
+def test_a_few_aliases_are_expanded_but_never_multiplied():
+    assert parse_document("---\na: &a [x]\nb: *a\n---\n").items("b") == ("x",)
+    levels = "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(6))
+    assert parse_document(f"---\na0: &a0 [x]\n{levels}b: *a6\n---\n").text("b") == "*a6"
+
+
 @pytest.mark.parametrize(
     ("body", "typed", "text"),
     [
