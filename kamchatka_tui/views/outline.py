@@ -137,8 +137,10 @@ class Outline:
 
     def ancestors(self, row: Row) -> list[Row]:
         """The groups around a row, the nearest first."""
-        parent = self._parent(row)
-        return [] if parent is None else [parent, *self.ancestors(parent)]
+        found = []
+        while (parent := self._parent(row)) is not None:
+            found.append(row := parent)
+        return found
 
     def children(self, row: Row) -> Sequence[Row]:
         """The rows that expanding a row shows."""
@@ -245,8 +247,12 @@ class Outline:
         return item.origin is not Origin.NOTE and item.versions[0].by is not Actor.USER
 
     def _covers_a_request(self, summary: Item) -> bool:
-        sources = map(self.context.__getitem__, summary.entry.sources or ())
-        return any(item.kind is Kind.USER or self._covers_a_request(item) for item in sources)
+        waiting = [summary]
+        while waiting:
+            if (item := waiting.pop()).kind is Kind.USER:
+                return True
+            waiting += map(self.context.__getitem__, item.entry.sources or ())
+        return False
 
     def _section_of(self, number: int) -> int:
         position = self.context.position

@@ -322,3 +322,14 @@ def test_after_any_edits_updating_equals_rebuilding_and_every_item_has_one_row(a
         assert number_of(outline.row_of(item.id)) == item.id
     writer = RowWriter(outline, WORDS.item, WORDS)
     assert all(writer.text_of(row).title.name for row in outline.rows)
+
+
+def test_summaries_may_nest_deeper_than_the_stack():
+    talk = Conversation()
+    talk.user()
+    talk.assistant()
+    for number in range(3, 1_103):
+        talk.fold(number)
+    outline = Outline(talk.context)
+    assert outline.rows == [SET_UP, Request(2), Holder("summary", 1_103)]
+    assert outline.ancestors(3)[-2:] == [Holder("summary", 1_103), Request(2)]
