@@ -10,6 +10,7 @@ from kamchatka_tui.context.echoes import Echoes
 from kamchatka_tui.context.items import Actor, Item
 from kamchatka_tui.errors import UsageError
 from kamchatka_tui.launch.program import Program
+from kamchatka_tui.session.session import Session
 from kamchatka_tui.views.edits import echo_remark
 from kamchatka_tui.views.items import blocks_in_full, heading
 
@@ -23,6 +24,10 @@ class TextFrontend:
         self._agent: Agent | None = None
         self.has_quit = False
 
+    @property
+    def _session(self) -> Session:
+        return (self._agent or self._program.agent).thread.session
+
     def say(self, text: str) -> None:
         self._write(text)
 
@@ -35,7 +40,7 @@ class TextFrontend:
 
     def inspect(self, number: int) -> None:
         """Write an item, block by block."""
-        session = (self._agent or self._program.agent).thread.session
+        session = self._session
         item = session.context[number]
         text = session.whole_output(item) or blocks_in_full(item.content)
         self._write(f"{heading(session.context, item, Actor.USER)}\n{text}")
@@ -59,7 +64,7 @@ class TextFrontend:
         from kamchatka_tui.commands.timeline import read_timeline
         from kamchatka_tui.views.timeline.table import tables
 
-        self._write(tables(await read_timeline(self._program.thread.session)))
+        self._write(tables(await read_timeline(self._session)))
 
     async def review(self, review: Review) -> str | None:
         """Write the changes."""

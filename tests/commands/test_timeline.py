@@ -1,6 +1,7 @@
 """`/timeline` in a script, after a run on a scripted server."""
 
-from tests.support.family import Family, task
+import kamchatka_tui
+from tests.support.family import Family, delegating, task
 from tests.support.rig import Rig
 from tests.support.server import Turn, call
 
@@ -26,3 +27,14 @@ async def test_its_tables_agree_with_what_was_spent(project, server):
     assert totals[3][:4] == [f"{n:,}" for n in (5, spent.input, spent.cached, spent.output)]
     assert items[0][2:] == ["1", "#4", "read", "big.txt", "(elided)"]
     assert {"shell", "read", "task"} & {row[-1] for row in tools} == {"shell"}
+
+
+async def test_while_a_subagent_is_paused_the_tables_are_its_own(project, server):
+    (project / "a").write_text("FAILED\n")
+    Family(server, delegating(task("alpha")), alpha=[Turn(calls=[call("read", path="a")])])
+    settings = {"model": "scripted", "base_url": server.url_for("chat")}
+    async with kamchatka_tui.start(project, **settings) as it:
+        await it.command("/break text:FAILED")
+        await it.send("Delegate.")
+        printed = await it.command("/timeline")
+    assert ("alpha" in printed, "Delegate." in printed) == (True, False)
