@@ -23,7 +23,7 @@ _NO_PATCH = "a patch holds neither empty folders nor most permissions"
 async def diff(env: CommandEnv, argument: str) -> None:
     """Show the net change, print it as a patch, or show each call's change in turn."""
     words = argument.split()
-    nets = env.project.rules.interactive and env.project.checkpoints
+    nets = env.interactive and env.project.checkpoints
     if words == ["steps"] or not (words or nets):
         await _show_steps(env)
         return

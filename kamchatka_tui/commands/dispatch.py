@@ -24,7 +24,7 @@ async def submit(
     env: CommandEnv, line: str, mentions: Sequence[str] | None = None
 ) -> RunResult | None:
     """Send a message, or run a `/command` or a `!command`. Returns the run's result, if any."""
-    if not env.project.rules.interactive:  # The last line may have opened another session.
+    if not env.interactive:  # The last line may have opened another session.
         await env.project.setup.started()
     if is_message(line):
         return await run_and_offer_answer(env, lambda: env.agent.send(line, mentions))

@@ -12,7 +12,7 @@ from kamchatka_tui.commands.user_edit import make_edit
 from kamchatka_tui.context.edits import Add, Fold, Redo, Revise, SetState, Undo
 from kamchatka_tui.context.events import Action, Edited
 from kamchatka_tui.context.items import Actor
-from kamchatka_tui.context.phrases import counted, numbers
+from kamchatka_tui.context.phrases import compact_number, counted, numbers
 from kamchatka_tui.errors import EditError, UsageError
 from kamchatka_tui.session.session import Session
 from kamchatka_tui.views.edits import describe_edit
@@ -23,8 +23,7 @@ def state_setter(action: Action) -> Handler:
     """The command that does one thing to all that a selector names."""
 
     async def set_state(env: CommandEnv, selector: str) -> None:
-        env.session.check_files(env.project.workspace)
-        await make_edit(env, SetState(action, env.session.select(selector)))
+        await make_edit(env, SetState(action, env.select(selector)))
 
     return set_state
 
@@ -39,7 +38,7 @@ async def revise(env: CommandEnv, argument: str) -> None:
 
 async def fold(env: CommandEnv, selector: str) -> None:
     """Put a summary in the place of what a selector names."""
-    await fold_items(env, env.session.select(selector))
+    await fold_items(env, env.select(selector))
 
 
 async def fold_items(env: CommandEnv, ids: Sequence[int]) -> Edited | None:
@@ -48,7 +47,7 @@ async def fold_items(env: CommandEnv, ids: Sequence[int]) -> Edited | None:
     session.plan(Fold(chosen, "draft"), Actor.USER, agreed=True)  # Refuse before spending anything.
     size = summary_size(session.budget())
     with env.thread.activity("drafting a summary"):
-        draft = await env.agent.until_stopped(draft_summary(env.thread, ids, size, Actor.USER))
+        draft = await env.until_stopped(draft_summary(env.thread, ids, size, Actor.USER))
     heading = f"Summary in place of {numbers(ids, most=4)}"
     if (
         summary := await env.frontend.compose(heading, draft, _sizes(session, chosen, draft))
@@ -107,15 +106,15 @@ async def compact(env: CommandEnv, selector: str) -> None:
     """Show what compaction would do, let the user spare items, and do the rest."""
     session, compactor = env.session, env.agent.compactor
     async with env.agent.exclusive():
-        session.check_files(env.project.workspace)
-        spare = set(session.select(selector)) if selector else set()
+        spare = set(env.select(selector)) if selector else set()
         if not (plan := compactor.plan_on_request(spare)):
             raise EditError("There is nothing to compact: what is here is pinned, or is still new.")
-        ids, context = (*plan.elide, *plan.fold), session.context
+        ids, context, sizes = (*plan.elide, *plan.fold), session.context, session.budget().rows
         rows = [
             Choice(
                 f"{'elide' if number in plan.elide else 'fold '} #{number}",
-                title(context, context[number], Actor.USER),
+                f"{compact_number(sizes[number]):>4}  "
+                + title(context, context[number], Actor.USER),
             )
             for number in ids
         ]
@@ -127,5 +126,5 @@ async def compact(env: CommandEnv, selector: str) -> None:
             plan = compactor.plan_on_request({item.id for item in context} - agreed)
         if not plan:
             raise EditError("What is left ticked would free nothing. Nothing was changed.")
-        event = await env.agent.until_stopped(compactor.carry_out(plan, "/compact"))
+        event = await env.until_stopped(compactor.carry_out(plan, "/compact"))
     env.frontend.say(f"{describe_edit(session.context, event)} · /undo takes it back")

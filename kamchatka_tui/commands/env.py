@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 from kamchatka_tui.agent.loop import Agent
 from kamchatka_tui.agent.project import Project
@@ -16,6 +17,7 @@ from kamchatka_tui.launch.program import Program
 from kamchatka_tui.session.session import Session
 
 _LONGEST_NUMBER = 9
+_Value = TypeVar("_Value")
 
 
 class OnThread:
@@ -45,9 +47,29 @@ class CommandEnv(OnThread):
     agent: Agent
     frontend: Frontend
 
+    @property
+    def interactive(self) -> bool:
+        """Whether a user is at the screen."""
+        return self.program.options.interactive
+
     def item(self, word: str) -> Item:
         """The item that `7` or `#7` names."""
         return self.session.context[whole_number(word, "an item's number, such as 4")]
+
+    def select(self, selector: str) -> tuple[int, ...]:
+        """The items that a selector names. Files are checked first, so that `stale` is current."""
+        self.session.check_files(self.project.workspace)
+        return self.session.select(selector)
+
+    def restart_limits(self) -> None:
+        """On the screen, count tokens and time afresh, unless a run or other work is under way."""
+        if self.interactive and not self.program.stoppable:
+            self.project.limits.restart()
+
+    async def until_stopped(self, work: Awaitable[_Value]) -> _Value:
+        """Run work that escape and the deadline can stop. A key or a dialog may have led to it."""
+        self.restart_limits()
+        return await self.agent.until_stopped(work)
 
     async def confirm(self, title: str, yes: str, detail: str = "") -> bool:
         """Whether the user wants to go ahead with their own command."""

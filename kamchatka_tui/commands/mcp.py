@@ -30,7 +30,7 @@ async def mcp(env: CommandEnv, argument: str) -> None:
     elif verb not in _ACTIONS:
         raise UsageError(_HELP)
     elif (link := await _chosen(env, name)) and await may_restart(env.thread, link.name):
-        await env.agent.until_stopped(_ACTIONS[verb](env, link))
+        await env.until_stopped(_ACTIONS[verb](env, link))
 
 
 async def _reconnect(env: CommandEnv, link: McpLink) -> None:

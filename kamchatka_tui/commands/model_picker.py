@@ -34,7 +34,7 @@ async def pick_name(env: CommandEnv, endpoint: Endpoint) -> str | None:
     key = env.program.connection.keyring.find(endpoint)
     try:
         with env.thread.activity("listing models"):
-            names, trouble = await env.agent.until_stopped(list_models(endpoint, key)), ""
+            names, trouble = await env.until_stopped(list_models(endpoint, key)), ""
     except KeyRefusedError as error:
         trouble = str(error).removesuffix(key.advice).strip()
         replaced = await sign_in(env, endpoint, trouble)

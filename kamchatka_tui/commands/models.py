@@ -73,7 +73,7 @@ async def _switch(env: CommandEnv, chosen: tuple[Endpoint, str], *, typed: bool)
     said = f"The model is now {env.project.connected_model().name}, at {chosen[0].host}."
     if typed and not await _may_exist(env, *chosen):
         said += " That is not among its models, so check the name: /model lists them."
-    elif env.program.options.interactive:
+    elif env.interactive:
         connection.remember()
         said += " Later sessions start with it."
     env.frontend.say(said)
@@ -96,7 +96,7 @@ async def _may_exist(env: CommandEnv, endpoint: Endpoint, name: str) -> bool:
 
     try:
         listing = list_models(endpoint, env.program.connection.keyring.find(endpoint))
-        names = await env.agent.until_stopped(listing)
+        names = await env.until_stopped(listing)
     except ProviderError:
         return True
     # A list may give a longer form of the name, with a tag or a date.
@@ -105,8 +105,7 @@ async def _may_exist(env: CommandEnv, endpoint: Endpoint, name: str) -> bool:
 
 async def _ask_for_window(env: CommandEnv) -> None:
     title, hint = "How many tokens does its window hold?", "The endpoint does not say."
-    interactive = env.program.options.interactive
-    if interactive and (size := await env.frontend.ask_text(title, hint)):
+    if env.interactive and (size := await env.frontend.ask_text(title, hint)):
         await window(env, size.strip())
     else:
         env.frontend.say(UNKNOWN_WINDOW)

@@ -162,7 +162,7 @@ async def _move(env: CommandEnv, edit: Edit, now: str) -> list[FileResult]:
 
 def _report(env: CommandEnv, results: Sequence[FileResult], way_back: str) -> None:
     """Say what became of each file. One that could not be written is an error."""
-    most = _MOST_ON_THE_SCREEN if env.project.rules.interactive else len(results)
+    most = _MOST_ON_THE_SCREEN if env.interactive else len(results)
     done = {"Put back": RestoreAction.PUT_BACK, "Deleted": RestoreAction.DELETED}
     lines = [
         f"{verb}: {listed(paths, most)}."

@@ -35,7 +35,7 @@ async def run_prompt_file(
     allow = prompt.allow if await _is_trusted(thread, prompt) else ()
     with _rules_added(project, allow, prompt.deny):
         parts = _parts(thread, prompt, argument)
-        text = await env.agent.until_stopped(_filled(thread, prompt, parts))
+        text = await env.until_stopped(_filled(thread, prompt, parts))
         typed = mentions_in(argument) if mentions is None else mentions
         message = UserMessage(
             project.key_mask.text(text),

@@ -177,7 +177,7 @@ def _say_what_is_left(
     env: CommandEnv, plan: FilePlan, moved: Sequence[PlannedFile], commits: Sequence[str]
 ) -> None:
     """A script saw no preview, and has only words with which to ask for more."""
-    if env.project.rules.interactive:
+    if env.interactive:
         return
     left = set(plan.going(overwrite=True, force=True)).difference(moved)
     words = [_OVERWRITE] * any(f.by_hand for f in left) + [_FORCE] * any(f.why for f in left)

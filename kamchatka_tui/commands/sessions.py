@@ -105,10 +105,10 @@ def _transcripts(env: CommandEnv) -> Iterator[str]:
 
 async def _open_another_agents(env: CommandEnv, path: Path) -> None:
     async with env.program.exclusive_and_idle():
-        follower = await env.agent.until_stopped(_read(env, path))
+        follower = await env.until_stopped(_read(env, path))
         env.program.switch_to(follower.session, follower)
     name, items = follower.agent.name, counted(len(follower.session.context), "item")
-    followed = " It is followed until you edit or send." if env.program.options.interactive else ""
+    followed = " It is followed until you edit or send." if env.interactive else ""
     env.frontend.say(
         f"Opened a session of {name}, with {items}.{followed} /handback gives {name} an edited "
         f"copy. Messages and /why send our request, not {name}'s."

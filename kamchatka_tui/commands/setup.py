@@ -33,7 +33,7 @@ async def setup(env: CommandEnv, argument: str, built_in: Collection[str]) -> No
     if not argument:
         passages = await asyncio.to_thread(_passages, found, env.session.meter.counter, built_in)
         env.frontend.show(Page("set-up", passages))
-    elif not env.project.rules.interactive:
+    elif not env.interactive:
         raise UsageError("Nobody is here to ask. Start with --setup to trust the set-up.")
     elif not await env.program.setup_starter.ask_again(env.program.thread):
         env.frontend.say("Nothing in your set-up runs code or widens permissions.")

@@ -40,7 +40,7 @@ async def run_own_command(env: CommandEnv, command: str) -> None:
             thread.emit(CallBegan(None, "shell", command))
             try:
                 running = thread.project.shell.run(command, output, timeout=None)
-                summary = (await env.agent.until_stopped(running)).summary
+                summary = (await env.until_stopped(running)).summary
             finally:
                 text = "\n".join(filter(None, (f"$ {command}", output.text().rstrip(), summary)))
                 entry = Entry(
@@ -50,5 +50,5 @@ async def run_own_command(env: CommandEnv, command: str) -> None:
                     origin=Origin.COMMAND,
                 )
                 add_output(thread, entry, Actor.USER)
-    if not env.program.options.interactive:
+    if not env.interactive:
         env.frontend.say(thread.project.key_mask.text(text))

@@ -52,7 +52,7 @@ async def _fault_of(env: CommandEnv, endpoint: Endpoint, pasted: str) -> str:
     key = Key(pasted, advice="It was not stored. Paste another." if pasted else "Paste a key.")
     try:
         with env.thread.activity("checking the key"):
-            await env.agent.until_stopped(check_key(endpoint, key))
+            await env.until_stopped(check_key(endpoint, key))
     except KeyRefusedError as error:
         return str(error)
     except ProviderError:
@@ -83,7 +83,7 @@ async def _choose_account(env: CommandEnv, accounts: ChatGptAccounts) -> bool:
     known = saved[place] if place < len(saved) else None
     with env.thread.activity("waiting for the browser"):
         signing_in = accounts.log_in(known, partial(show_sign_in_page, env))
-        account = await env.agent.until_stopped(signing_in)
+        account = await env.until_stopped(signing_in)
     env.frontend.say(
         f"Signed in as {account.email}. Requests to {accounts.endpoint.name} use your ChatGPT "
         f"plan, whose usage and limits are at {_USAGE}"

@@ -24,7 +24,7 @@ async def agents(env: CommandEnv, _: str) -> None:
     if not started:
         raise UsageError("The model has started no subagent in this session.")
     choices = [Choice(child_name(context, one), child_prompt(context, one)) for one in started]
-    if not program.options.interactive:
+    if not env.interactive:
         env.frontend.say("\n".join(f"{one.label}  {one.detail}" for one in choices))
     elif (place := await env.frontend.choose("Subagents", choices)) is not None:
         env.frontend.show_thread(program.subagents.get(started[place].ref))

@@ -61,12 +61,18 @@ def one_line_summary(context: Context, item: Item, most: int = 80) -> str:
     return one_line(readable(item.content[0]), most) if item.content else "(empty)"
 
 
-def title(context: Context, item: Item, viewer: Actor) -> str:
-    """An item's line in a listing. It holds nothing that the viewer may not read."""
+def title(context: Context, item: Item, viewer: Actor, *, blocks: bool = False) -> str:
+    """An item in a line that holds nothing which the viewer may not read.
+
+    With `blocks`, a turn's calls and blocks are counted, as in the listings that scripts read.
+    """
     if viewer is not Actor.USER and is_hidden(context, item):
         return f"({HIDDEN})"
     if item.kind is Kind.ASSISTANT:
-        return _turn_title(content_for(viewer, context, item))
+        content = content_for(viewer, context, item)
+        if blocks:
+            return f"assistant {_block_counts(content)} {_gist(content, 30)}".rstrip()
+        return f"assistant: {_gist(content, 50) or '(no words)'}"
     turn = context.turn_of(item)
     if turn and viewer is not Actor.USER and is_hidden(context, turn):
         return f"{item.label}: {one_line(item.text, 50)}"  # The gist would quote the hidden call.
@@ -132,15 +138,16 @@ def heading(context: Context, item: Item, viewer: Actor) -> str:
     return f"#{item.id} · {item.kind} · {context.effective_state(item)}{label}{version}{answers}"
 
 
-def _turn_title(content: Content) -> str:
-    parts = ["assistant"]
-    if calls := calls_of(content):
-        parts.append(f"[{len(calls)} call(s)]")
+def _block_counts(content: Content) -> str:
+    parts = [f"[{len(calls)} call(s)]"] if (calls := calls_of(content)) else []
     if any(isinstance(block, Reasoning) for block in content):
         parts.append("[+reasoning]")
-    parts.append(f"[{len(content)} ordered block(s)]")
-    about = words_of(content).strip() or ", ".join(f"{c.name} {call_subject(c)}" for c in calls[:3])
-    return " ".join([*parts, one_line(about, 30)]).rstrip()
+    return " ".join([*parts, f"[{len(content)} ordered block(s)]"])
+
+
+def _gist(turn: Content, most: int) -> str:
+    calls = (f"{call.name} {call_subject(call)}" for call in calls_of(turn)[:3])
+    return one_line(words_of(turn).strip() or ", ".join(calls), most)
 
 
 def _all_calls_gone(context: Context, turn: Item) -> bool:

@@ -109,7 +109,7 @@ async def test_a_message_sent_during_compaction_waits(start, server):
     await until(lambda: rig.agent.inbox.waiting)
     hold.set()
     plan, _ = await asyncio.gather(compacting, sending)
-    assert "fold  #2" in plan
+    assert re.search(r"fold  #2 +\d+  user: Go on", plan)
     assert rig.context[3].state == "active"
     assert "A summary." in rig.sent.text
     assert rig.sent.last.endswith("Sent meanwhile.")
@@ -240,6 +240,8 @@ class TestTheSummary:
         await rig.do("/fold 4-5")
         assert rig.context[8].text == "In short."
         assert rig.context[9].text.startswith("No summary was written")
+        assert f"\n#5 assistant: {FILLER[:20]}" in rig.context[9].text
+        assert "assistant [+reasoning] [2 ordered block(s)] The" in await rig.do("/context 7")
 
     async def test_one_that_is_cut_for_length_says_so(self, rig, server):
         server.script += [Turn(FILLER * 40, piece=10_000)] * 2

@@ -279,3 +279,13 @@ async def test_the_system_text_and_the_tool_definitions_stay_small(start):
     await rig.say()
     tools = json.dumps(rig.sent.body["tools"], separators=(",", ":"), ensure_ascii=False)
     assert len((rig.sent.system + tools).encode()) <= 6000
+
+
+@pytest.mark.parametrize("command", ["/drop", "/fold"])
+async def test_stale_names_a_read_whose_file_has_only_just_changed(start, project, command):
+    (project / "a").write_text("old\n")
+    rig = await start("In short.")
+    await rig.do("/attach a")
+    (project / "a").write_text("changed\n")
+    await rig.do(f"{command} stale")
+    assert rig.context[2].state == "dropped"

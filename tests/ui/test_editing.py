@@ -317,3 +317,11 @@ async def test_a_request_on_the_side_can_be_stopped(app, server, key):
         await ui.press("ctrl+c")
         await ui.sees("Stopped.")
         assert ui.states == "paaa"
+
+
+async def test_a_fold_by_key_gets_the_token_budget_afresh(app, server):
+    async with app(token_budget=10) as ui:
+        await ui.say("Go.", "An answer that uses the budget up.")
+        server.script += ["In short."]
+        await ui.press("ctrl+o", "3", "G", "f")
+        await ui.sees("Summary in place of #3", "In short.")
