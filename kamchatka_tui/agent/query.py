@@ -28,7 +28,7 @@ from kamchatka_tui.errors import (
     SignatureError,
     WindowError,
 )
-from kamchatka_tui.providers.reply import Reply
+from kamchatka_tui.providers.reply import Delta, Reply, Retrying
 
 if TYPE_CHECKING:
     from kamchatka_tui.agent.compaction.compactor import Compactor
@@ -91,9 +91,15 @@ async def _stream(thread: Thread) -> tuple[Item | None, Reply]:
     request, budget, issuer = session.request(), session.budget(), session.meter.target.issuer
     number, counter = session.meter.requests + 1, session.meter.counter
     session.record(Requested(number=number, model=model.name, estimate=budget.total))
-    reply, began, turn = Reply(thread.emit), time.monotonic(), None
+
+    def on_signal(signal: Delta | Retrying) -> None:
+        thread.emit(signal)
+        writing = isinstance(signal, Delta) and signal.kind != "reasoning"
+        rename("writing" if writing else "thinking")
+
+    reply, began, turn = Reply(on_signal), time.monotonic(), None
     try:
-        with thread.activity("thinking"):
+        with thread.activity("thinking") as rename:
             await model.complete(request, reply)
     except asyncio.CancelledError:
         reply.finish = FinishReason.INTERRUPTED

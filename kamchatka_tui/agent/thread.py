@@ -99,13 +99,22 @@ class Thread:
             self.emit(event)
 
     @contextmanager
-    def activity(self, name: str) -> Iterator[None]:
-        """Show an activity for as long as it lasts. Several may overlap, and end in any order."""
+    def activity(self, name: str) -> Iterator[Callable[[str], None]]:
+        """Show an activity for as long as it lasts, and give a function that renames it.
+
+        Several may overlap, and end in any order.
+        """
         key = object()
+
+        def rename(new: str) -> None:
+            if self._activities.get(key, new) != new:
+                self._activities[key] = new
+                self.emit(StatusChanged())
+
         self._activities[key] = name
         self.emit(StatusChanged())
         try:
-            yield
+            yield rename
         finally:
             del self._activities[key]
             self.emit(StatusChanged())

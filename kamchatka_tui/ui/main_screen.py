@@ -140,7 +140,9 @@ class MainScreen(PatchedScreen[None], inherit_bindings=False):
             self.app.bell()
         if self.app.screen is not self:
             self._services.toast("A question is waiting under this page.")
-        if question.call and not question.asker and self._services.program.subagents.open:
+        children = self._services.program.subagents.open.values()
+        is_unclear = self._services.thread.parent or any(child.running for child in children)
+        if question.call and not question.asker and is_unclear:
             question = replace(question, asker="the main thread")
         return await self.prompt_area.ask(question)
 

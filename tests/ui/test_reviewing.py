@@ -263,3 +263,11 @@ async def test_what_the_mouse_selects_is_copied(app, on_a_page):
         await ui.pilot.hover(offset=(x + 9, y))
         await ui.pilot.mouse_up(offset=(x + 9, y))
         await until(lambda: ui.app.clipboard.startswith("Take thes"), 5)
+
+
+async def test_headings_in_reasoning_lose_their_signs_and_comments_in_code_do_not(app):
+    async with app() as ui:
+        await ui.say("Go.", Turn("## Result\nFine.", "## Plan\nRun:\n```\n# all\nmake\n```"))
+        await ui.press("ctrl+t")
+        await ui.sees("request 1 of 1", "Plan", "# all", "Result Fine.")
+        assert "##" not in ui.text()

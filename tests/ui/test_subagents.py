@@ -23,7 +23,7 @@ async def test_a_live_subagent_can_be_opened_edited_steered_and_left(app, server
     async with app() as ui:
         await ui.notes("A wrong hint.")
         await ui.send("Go.")
-        await ui.sees("explore subagent 1", "thinking…", pane="chat")
+        await ui.sees("explore subagent 1", "writing…", pane="chat")
         await open_by_its_row(ui)
         await ui.sees("So far", pane="chat")
         await ui.press("ctrl+o", "2", "G", "d", "escape")
@@ -99,3 +99,12 @@ async def test_a_message_to_one_subagent_does_not_answer_anothers_question(app, 
         hold.set()
         await until(lambda: len(family.requests("alpha")) == 2)
         assert family.requests("alpha")[-1].last.endswith("Look in src.")
+
+
+async def test_a_question_names_no_thread_once_the_subagents_have_ended(app, server):
+    write = Turn(calls=[call("write", path="a.txt", content="x")])
+    Family(server, [Turn(calls=[task("alpha")]), write], alpha=["Seen."])
+    async with app() as ui:
+        await ui.send("Go.")
+        await ui.sees("Change a.txt?")
+        assert ui.prompt_area.question.asker == ""

@@ -167,7 +167,8 @@ async def test_first_run_finds_a_server_takes_a_key_and_remembers(project, home)
         (home / "config" / "config.toml").write_text(table)
         async with on_screen(project, None) as ui:
             ui.server = server
-            await ui.sees("No model is set up yet", "Take the tour")
+            await ui.sees("No model is set up yet", "Take the tour", "of ?")
+            assert "/window" not in ui.text()
             await ui.answer()
             await ui.sees("Where is your model?", "needs a key")
             await ui.type("work\n")

@@ -31,10 +31,13 @@ def budget_lines(
     width: int,
     palette: Palette,
     largest: Sequence[tuple[str, int]] = (),
+    *,
+    has_model: bool = False,
 ) -> list[Strip]:
     """The total beside a bar, and under them the figure for each of the bar's colours.
 
-    Given the `largest` items, the second line names those instead.
+    Given the `largest` items, the second line names those instead. An unknown window comes with
+    a hint to give its size, if it `has_model`.
     """
     parts = [(name, budget.by_kind.get(k, 0), kind_style(k, palette)) for k, name in _NAMES.items()]
     parts.append(("set-up", budget.tools + budget.by_kind.get(Kind.SYSTEM, 0), palette.muted))
@@ -47,7 +50,12 @@ def budget_lines(
         entry = [(f"{name} ", style), (f"{compact_number(tokens)}  ", palette.muted)]
         if width_of([*legend, *entry]) - 2 <= width:
             legend += entry
-    return [_gauge(budget, compacts_at, parts, width, palette), row(legend, width + 2)]
+    if budget.window:
+        gauge = _gauge(budget, budget.window, compacts_at, parts, width, palette)
+    else:
+        hint = [("/window sets its size", palette.faint)] if has_model else []
+        gauge = spread([(f"~{compact_number(budget.total)} of ?", palette.text)], hint, width)
+    return [gauge, row(legend, width + 2)]
 
 
 def difference_in_words(budget: Budget, width: int) -> str:
@@ -62,17 +70,14 @@ def difference_in_words(budget: Budget, width: int) -> str:
 
 def _gauge(
     budget: Budget,
+    window: int,
     compacts_at: int | None,
     parts: list[tuple[str, int, Style]],
     width: int,
     palette: Palette,
 ) -> Strip:
-    total, window = compact_number(budget.total), budget.window
-    if not window:
-        hint = [("/window sets its size", palette.faint)]
-        return spread([(f"~{total} of ?", palette.text)], hint, width)
     crowded = budget.total > (compacts_at or window * _NEARLY_FULL)
-    figure = f"~{total} of {compact_number(window)} "
+    figure = f"~{compact_number(budget.total)} of {compact_number(window)} "
     label = ""
     if compacts_at:
         words = "compacts at" if width >= _WIDTH_FOR_A_LABEL else "compacts"

@@ -107,7 +107,8 @@ class ContextPanel(PaneFrame):
         compacts_at = services.agent.compactor.threshold(budget) if is_ours else None
         # On a short screen the largest items' rows may be out of view.
         largest = () if self.screen.has_class("-tall") else totals.largest
-        lines = budget_lines(budget, compacts_at, width, palette, largest)
+        has_model = services.program.has_model
+        lines = budget_lines(budget, compacts_at, width, palette, largest, has_model=has_model)
         return [*lines, row([(difference_in_words(budget, width), palette.faint)], width)]
 
     def _draw_note(self, width: int, palette: Palette) -> Sequence[Strip]:

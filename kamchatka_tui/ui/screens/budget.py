@@ -42,7 +42,7 @@ class _Share(NamedTuple):
 
 def budget_screen(services: UiServices, page: Page, measured: Measured) -> SectionsScreen:
     """Copying gives the text that a script is given."""
-    chart = _Chart(measured, services.session.meter)
+    chart = _Chart(measured, services.session.meter, has_model=services.program.has_model)
     section = Section(lambda width, palette: [*chart.lines(width, palette)])
     return SectionsScreen(services, page.title, [section], page.text)
 
@@ -50,13 +50,16 @@ def budget_screen(services: UiServices, page: Page, measured: Measured) -> Secti
 class _Chart:
     """All its bars are to one scale."""
 
-    def __init__(self, measured: Measured, meter: Meter) -> None:
+    def __init__(self, measured: Measured, meter: Meter, *, has_model: bool) -> None:
         self._measured = measured
         self._meter = meter
+        self._has_model = has_model
 
     def lines(self, width: int, palette: Palette) -> Iterator[Strip]:
         measured = self._measured
-        yield budget_lines(measured.budget, measured.compacts_at, width, palette)[0]
+        yield budget_lines(
+            measured.budget, measured.compacts_at, width, palette, has_model=self._has_model
+        )[0]
         yield from wrap(self._room(), width, palette.muted)
         tables = {
             "Where it goes": [*self._by_kind(palette)],

@@ -39,6 +39,7 @@ _LINES_OF_A_REQUEST = 2
 _LINES_OF_AN_ANSWER = 2
 _LONGEST_WITH_MARKUP = 5_000
 _GAP = 3
+_FENCE_OR_HEADING = re.compile(r"```(?s:.*?)(?:```|\Z)|^#{1,6} +(.*\S)", re.MULTILINE)
 
 
 def recorded_reasoning(turn: Item) -> Iterator[Passage]:
@@ -152,11 +153,13 @@ class Thoughts(LineView):
             return wrap_spans(emphasised(spans, self.sought, palette), width)
         if len(text) > _LONGEST_WITH_MARKUP:
             return wrap_spans(spans, width)
-        return wrap_spans([*inline_spans(text, palette.text, palette), *spans[1:]], width)
+        return wrap_spans(
+            [*inline_spans(_headings_in_bold(text), palette.text, palette), *spans[1:]], width
+        )
 
     def _led_to(self, turn: Item, width: int) -> Iterator[Strip]:
         palette, context = self.palette, self._source
-        if said := one_line(turn.text, 2 * width * _LINES_OF_AN_ANSWER):
+        if said := one_line(_headings_in_bold(turn.text), 2 * width * _LINES_OF_AN_ANSWER):
             most = 1 if turn.calls else _LINES_OF_AN_ANSWER
             yield from _opening(inline_spans(said, palette.model, palette), width, most)
         results = {r.entry.result.call: r for r in context.results(turn) if r.entry.result}
@@ -173,6 +176,13 @@ class Thoughts(LineView):
             yield spread(spans, [("failed", palette.error)] if failed else [], width)
         if turn.entry.turn and (ending := ENDINGS.get(turn.entry.turn.finish)):
             yield row([(ending, palette.warning)], width)
+
+
+def _headings_in_bold(text: str) -> str:
+    """Only inline Markdown is drawn here. A comment in a block of code is no heading."""
+    return _FENCE_OR_HEADING.sub(
+        lambda found: f"**{found[1].replace('**', '').strip()}**" if found[1] else found[0], text
+    )
 
 
 def _opening(spans: Sequence[Span], width: int, most: int) -> list[Strip]:
