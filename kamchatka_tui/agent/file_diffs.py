@@ -68,10 +68,11 @@ class NetChange:
         path, kind, beyond_reach = file.change
         hunks = hunks_in(file.text)
         notes = {
-            "new": kind == "added",
-            "deleted": kind == "deleted",
+            "new": kind is ChangeKind.ADDED,
+            "deleted": kind is ChangeKind.DELETED,
             "binary": file.binary,
-            "permissions": kind == "changed" and not (hunks or file.binary or beyond_reach),
+            "permissions": kind is ChangeKind.CHANGED
+            and not (hunks or file.binary or beyond_reach),
             f"not shown: {beyond_reach}": beyond_reach,
             "also changed by hand": self._histories[path].by_hand,
         }

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from kamchatka_tui.context.events import Checkpointed, Edited, Event, FileMove, Requested
-from kamchatka_tui.context.items import CallRef
+from kamchatka_tui.context.items import CallRef, Item
 from kamchatka_tui.workspace.checkpoints import ChangeKind, Comparer
 
 
@@ -69,6 +69,14 @@ def spans_of(events: Iterable[Event]) -> list[Span]:
                 latest, call = len(spans), running[-1]
                 spans.append(Span(event.seq, event.at, event.tree, None, call.ref, call.path))
     return spans
+
+
+def spans_of_steps(events: Iterable[Event], items: Sequence[Item]) -> list[Span]:
+    """The spans of the calls that some results answer, and of all the calls of some turns."""
+    turns = {item.id for item in items if item.calls}
+    calls = {result.ref for item in items if (result := item.entry.result)}
+    spans = spans_of(events)
+    return [span for span in spans if span.call and (span.call.turn in turns or span.call in calls)]
 
 
 def file_histories(comparer: Comparer, spans: Sequence[Span], now: str) -> dict[str, FileHistory]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from kamchatka_tui.agent.file_history import FileHistory, Span, file_histories
 from kamchatka_tui.agent.thread import Thread
 from kamchatka_tui.context.content import plain
-from kamchatka_tui.context.events import Checkpointed, Edited, FileMove
+from kamchatka_tui.context.events import Action, Checkpointed, Edited, FileMove
 from kamchatka_tui.context.items import Actor, Entry, Kind, Origin
 from kamchatka_tui.context.phrases import listed
 from kamchatka_tui.errors import UsageError
@@ -176,15 +176,19 @@ def paths_with(action: RestoreAction, files: Iterable[FileResult | PlannedFile])
     return [file.path for file in files if file.action is action]
 
 
-def _tell_the_model(thread: Thread, event: Edited, files: Sequence[FileResult]) -> None:
+def what_was_done(files: Sequence[FileResult], most: int) -> list[str]:
+    """A sentence on the files that were put back, and one on those deleted, with `most` named."""
     verbs = {RestoreAction.PUT_BACK: "Put back", RestoreAction.DELETED: "Deleted"}
-    done = [
-        f"{verb}: {listed(paths, _MOST_NAMED_TO_THE_MODEL)}."
+    return [
+        f"{verb}: {listed(paths, most)}."
         for action, verb in verbs.items()
         if (paths := paths_with(action, files))
     ]
-    if done:
-        what = "undid a rewind of files" if event.action == "undo" else "rewound files"
+
+
+def _tell_the_model(thread: Thread, event: Edited, files: Sequence[FileResult]) -> None:
+    if done := what_was_done(files, _MOST_NAMED_TO_THE_MODEL):
+        what = "undid a rewind of files" if event.action is Action.UNDO else "rewound files"
         text = f"The user {what}. {' '.join(done)} Read a file again before you rely on it."
         entry = Entry(kind=Kind.REFERENCE, label="files", content=plain(text), origin=Origin.OTHER)
         thread.session.add(entry, Actor.PROGRAM)

@@ -139,7 +139,7 @@ def _entry(instruction: Instruction) -> Entry:
 def _item_called(thread: Thread, label: str) -> Item | None:
     alike = (item for item in thread.session.context if item.label == label)
     pinned = (item for item in alike if item.entry.state is State.PINNED)
-    return next((item for item in pinned if item.versions[0].by is Actor.PROGRAM), None)
+    return next((item for item in pinned if item.added_by is Actor.PROGRAM), None)
 
 
 def _was_imported(thread: Thread, entry: Entry) -> bool:
@@ -166,7 +166,7 @@ def _follow(thread: Thread, entry: Entry, *, may_add: bool = True) -> None:
         or not item.state.is_sent_whole
     ):
         return
-    if item.versions[item.version - 1].by is Actor.PROGRAM:
+    if item.author is Actor.PROGRAM:
         session.edit(Revise(item.id, text), Actor.PROGRAM, reason="it has changed on disk")
     elif item.path:
         note = SetupNote(

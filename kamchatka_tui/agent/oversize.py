@@ -4,11 +4,9 @@ from kamchatka_tui.agent.thread import Thread
 from kamchatka_tui.context.budget import LEAST_FOR_A_RESULT
 from kamchatka_tui.context.content import Text, plain, words_of
 from kamchatka_tui.context.items import Actor, Entry, Item
-from kamchatka_tui.context.tokens import TokenCounter
+from kamchatka_tui.context.tokens import LONGEST_TOKEN, TokenCounter
 from kamchatka_tui.session.session import Session
 
-# No real text has more characters to a token, so a longer one need not be counted to be cut.
-_LONGEST_TOKEN = 12
 _FRAME_TOKENS = 12
 """The item's number and the message around it."""
 
@@ -54,7 +52,7 @@ def _fitted(session: Session, entry: Entry, limit: int) -> Entry:
 
 def head_of(text: str, tokens: int, counter: TokenCounter) -> str:
     """As much of a text's start as fits in so many tokens, ending at a line if one is near."""
-    head = text[: max(tokens, 1) * _LONGEST_TOKEN]
+    head = text[: max(tokens, 1) * LONGEST_TOKEN]
     while (size := counter.text(head)) > tokens and len(head) > 1:
         head = head[: max(int(len(head) * tokens / size * 0.98), 1)]
     line_end = head.rfind("\n") + 1
@@ -62,7 +60,7 @@ def head_of(text: str, tokens: int, counter: TokenCounter) -> str:
 
 
 def _tail_of(text: str, tokens: int, counter: TokenCounter) -> str:
-    tail = text[-max(tokens, 1) * _LONGEST_TOKEN :]
+    tail = text[-max(tokens, 1) * LONGEST_TOKEN :]
     while (size := counter.text(tail)) > tokens and len(tail) > 1:
         tail = tail[-max(int(len(tail) * tokens / size * 0.98), 1) :]
     line_start = tail.find("\n") + 1

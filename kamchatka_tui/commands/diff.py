@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from kamchatka_tui.agent.file_diffs import NetChange, step_diffs
-from kamchatka_tui.agent.file_history import Span, spans_of
+from kamchatka_tui.agent.file_history import Span, spans_of, spans_of_steps
 from kamchatka_tui.agent.file_rewind import plan_rewind
 from kamchatka_tui.commands.env import CommandEnv
 from kamchatka_tui.commands.frontend import Page, Passage, Review
@@ -23,15 +23,15 @@ _NO_PATCH = "a patch holds neither empty folders nor most permissions"
 async def diff(env: CommandEnv, argument: str) -> None:
     """Show the net change, print it as a patch, or show each call's change in turn."""
     words = argument.split()
-    nets = env.interactive and env.project.checkpoints
-    if words == ["steps"] or not (words or nets):
+    is_net_by_default = env.interactive and env.project.checkpoints
+    if words == ["steps"] or not (words or is_net_by_default):
         await _show_steps(env)
         return
     as_patch = words[:1] == ["patch"]
-    numbers = words[as_patch:]
-    if numbers[1:] or (numbers and numbers[0].isalpha()):
+    rest = words[1:] if as_patch else words
+    if rest[1:] or (rest and rest[0].isalpha()):
         raise UsageError(_USAGE)
-    item = env.item(numbers[0]) if numbers else None
+    item = env.item(rest[0]) if rest else None
     seq = seq_after(env.session.context, item) if item else 0
     since = f" since #{item.id}" if item else ""
 
@@ -47,12 +47,8 @@ async def diff(env: CommandEnv, argument: str) -> None:
 
 async def show_changes_of(env: CommandEnv, *ids: int) -> None:
     """Show what was changed by the calls that results answer, and by all the calls of turns."""
-    calls = {info.ref for number in ids if (info := env.session.context[number].entry.result)}
-    spans = [
-        span
-        for span in spans_of(env.session.events)
-        if span.call and span.after and (span.call in calls or span.call.turn in ids)
-    ]
+    items = [env.session.context[number] for number in ids]
+    spans = [span for span in spans_of_steps(env.session.events, items) if span.after]
     await _review(env, spans, f" in {numbers(ids, most=3)}", end=spans[-1].after if spans else None)
 
 

@@ -49,9 +49,8 @@ async def fold_items(env: CommandEnv, ids: Sequence[int]) -> Edited | None:
     with env.thread.activity("drafting a summary"):
         draft = await env.until_stopped(draft_summary(env.thread, ids, size, Actor.USER))
     heading = f"Summary in place of {numbers(ids, most=4)}"
-    if (
-        summary := await env.frontend.compose(heading, draft, _sizes(session, chosen, draft))
-    ) is None:
+    summary = await env.frontend.compose(heading, draft, _sizes(session, chosen, draft))
+    if summary is None:
         return None
     event = None
     try:
@@ -64,10 +63,8 @@ async def fold_items(env: CommandEnv, ids: Sequence[int]) -> Edited | None:
 
 def _sizes(session: Session, ids: tuple[int, ...], draft: str) -> DraftSizes:
     """The sizes that make the editor show what a fold really saves, partners and marks included."""
-    planned, counter = (
-        session.plan(Fold(ids, draft), Actor.USER, agreed=True),
-        session.meter.counter,
-    )
+    planned = session.plan(Fold(ids, draft), Actor.USER, agreed=True)
+    counter = session.meter.counter
     summary = counter.item(session.context.after(planned)[session.context.next_id])
     return DraftSizes(session.consequences(planned).saved + summary, summary - counter.text(draft))
 

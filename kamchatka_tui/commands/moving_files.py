@@ -11,6 +11,7 @@ from kamchatka_tui.agent.file_rewind import (
     move_files,
     move_for,
     paths_with,
+    what_was_done,
 )
 from kamchatka_tui.agent.questions import Question
 from kamchatka_tui.commands.env import CommandEnv
@@ -163,13 +164,7 @@ async def _move(env: CommandEnv, edit: Edit, now: str) -> list[FileResult]:
 def _report(env: CommandEnv, results: Sequence[FileResult], way_back: str) -> None:
     """Say what became of each file. One that could not be written is an error."""
     most = _MOST_ON_THE_SCREEN if env.interactive else len(results)
-    done = {"Put back": RestoreAction.PUT_BACK, "Deleted": RestoreAction.DELETED}
-    lines = [
-        f"{verb}: {listed(paths, most)}."
-        for verb, action in done.items()
-        if (paths := paths_with(action, results))
-    ]
-    if lines:
+    if lines := what_was_done(results, most):
         lines.append(f"{way_back} brings back what was there.")
     not_done: dict[tuple[RestoreAction, str], list[str]] = {}
     for file in results:

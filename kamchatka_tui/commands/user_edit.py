@@ -2,7 +2,7 @@
 
 import asyncio
 
-from kamchatka_tui.agent.file_history import spans_of
+from kamchatka_tui.agent.file_history import spans_of_steps
 from kamchatka_tui.agent.file_rewind import plan_rewind
 from kamchatka_tui.commands.env import CommandEnv
 from kamchatka_tui.commands.moving_files import offer_files, reverse_move
@@ -62,14 +62,9 @@ async def _offer_files(env: CommandEnv, event: Edited) -> None:
     """Taking a step out of the context does not take back what it did to files."""
     context = env.session.context
     items = [context[change.id] for change in event.changes]
-    turns = {item.id for item in items if item.calls}
-    calls = {r.ref for item in items if (r := item.entry.result)}
-    if not turns and not calls:
+    if not any(item.calls or item.entry.result for item in items):
         return
-    spans = await asyncio.to_thread(spans_of, env.session.events.copy())
-    spans = [
-        span for span in spans if span.call and (span.call.turn in turns or span.call in calls)
-    ]
+    spans = await asyncio.to_thread(spans_of_steps, env.session.events.copy(), items)
     plan = await plan_rewind(env.thread, spans)
     if not (paths := [file.path for file in plan.files if file.in_reach]):
         return

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from kamchatka_tui.context.context import Context
 from kamchatka_tui.context.events import Action, Edited
 from kamchatka_tui.context.items import Actor, Item, Kind
-from kamchatka_tui.context.terms import WORD, is_distinctive, searchable, widespread
+from kamchatka_tui.context.terms import WORD, is_distinctive, normalised, searchable, widespread
 from kamchatka_tui.context.visibility import content_for
 from kamchatka_tui.patterns import lazy_pattern
 
@@ -22,7 +22,6 @@ _FEWEST_PHRASES_IN_A_COPY = 3
 
 _SPELT_AS_A_NAME = lazy_pattern(r"[\d_.@:]")
 _SENTENCE = lazy_pattern(r"\S.*?(?:[.!?](?=\s)|[。\uff01\uff1f]|$)", re.MULTILINE)
-_THOUSANDS = lazy_pattern(r",(?<=\d,)(?=\d{3}\b)")
 _FOLDERS = lazy_pattern(r"(?<!\S)\S*/")
 _UNSPACED = lazy_pattern("[\u2e80-\u9fff]")
 
@@ -134,7 +133,7 @@ def texts_removed(context: Context, event: Edited) -> Iterator[tuple[str, str]]:
 
 def words_in(text: str) -> list[str]:
     """Words in lower case. A path goes by its last part, and unspaced scripts by characters."""
-    text = _THOUSANDS.sub("", text.lower())
+    text = normalised(text)
     words = " ".join(WORD.findall(text if text.isascii() else _UNSPACED.sub(r" \g<0> ", text)))
     return (_FOLDERS.sub("", words) if "/" in words else words).replace(":", " ").split()
 

@@ -40,7 +40,7 @@ def set_up_items(parent: Context, *, read_only: bool, role: str = "") -> Iterato
 
 def is_instruction(item: Item) -> bool:
     """Whether an item holds instructions or lists skills, which every subagent gets."""
-    from_the_program = item.versions[0].by is Actor.PROGRAM and item.entry.state is State.PINNED
+    from_the_program = item.added_by is Actor.PROGRAM and item.entry.state is State.PINNED
     return from_the_program and item.origin in (Origin.FILE, Origin.SERVER, Origin.OTHER)
 
 
@@ -100,8 +100,6 @@ def _label(item: Item) -> str:
         Kind.RESULT: f"a result of {item.label}" + (f" on {item.path}" if item.path else ""),
     }
     name = what.get(item.kind) or description(item, model="the main agent")
-    by = item.versions[item.version - 1].by
-    revised = (
-        f", revised by the {'main agent' if by is Actor.MODEL else by}" if item.version > 1 else ""
-    )
+    author = "main agent" if item.author is Actor.MODEL else item.author
+    revised = f", revised by the {author}" if item.version > 1 else ""
     return f"{name}{revised}, copied from the main thread"

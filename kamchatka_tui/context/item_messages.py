@@ -183,8 +183,7 @@ class _TurnBuilder:
         return call.arguments
 
     def _answer(self, call: Call, result: Item) -> None:
-        failed = result.entry.result is not None and result.entry.result.failed
-        leads = not self._answers
+        failed, leads = result.failed, not self._answers
         if result.state is State.ELIDED:
             self._repairs.append(_hidden(result))
             marker = _marker(result, leads=leads)

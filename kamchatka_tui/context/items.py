@@ -260,6 +260,20 @@ class Item:
         return self.status.version
 
     @property
+    def added_by(self) -> Actor:
+        return self.versions[0].by
+
+    @property
+    def author(self) -> Actor:
+        """Who wrote the current version."""
+        return self.versions[self.status.version - 1].by
+
+    @property
+    def failed(self) -> bool:
+        """Whether it is the result of a call that failed."""
+        return self.entry.result is not None and self.entry.result.failed
+
+    @property
     def content(self) -> Content:
         """The current version's blocks."""
         return self.versions[self.status.version - 1].content

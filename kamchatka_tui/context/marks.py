@@ -49,7 +49,7 @@ def closing(item: Item) -> str:
 
 def before_turn(turn: Item) -> str:
     """That the user revised a turn. It stands outside the turn, or the model would imitate it."""
-    by_user = turn.version > 1 and turn.versions[turn.version - 1].by is Actor.USER
+    by_user = turn.version > 1 and turn.author is Actor.USER
     return mark(f"your next turn, #{turn.id}, was revised by the user") if by_user else ""
 
 
@@ -123,12 +123,12 @@ def _source(item: Item) -> str:
     if item.origin is Origin.TASK:
         return f"your task, written by the main agent, {_time(item.versions[0].at)}"
     if item.origin is Origin.QUESTION:
-        return _SIDE_QUESTION.format(who=_name(item.versions[0].by))
+        return _SIDE_QUESTION.format(who=_name(item.added_by))
     return description(item) if item.kind is Kind.REFERENCE else ""
 
 
 def _revision(item: Item) -> str:
-    return f"revised by {_name(item.versions[item.version - 1].by)}" if item.version > 1 else ""
+    return f"revised by {_name(item.author)}" if item.version > 1 else ""
 
 
 def _joined(*remarks: str) -> str:

@@ -61,6 +61,11 @@ def compact_number(count: int) -> str:
     return str(count)
 
 
+def money(dollars: float) -> str:
+    """Dollars, to the cent unless that would hide most of them."""
+    return f"${dollars:,.2f}" if dollars >= 0.1 else f"${dollars:.4f}"
+
+
 def one_line(text: str, most: int = 80) -> str:
     """The start of a text on one line, with an ellipsis if there is more. Cheap at any length."""
     start = text.lstrip()[: most * 4] if len(text) < 10_000 else text[: most * 4]

@@ -25,7 +25,7 @@ def needs_consent(item: Item, *, interactive: bool = False) -> bool:
 
     On the screen, a note that the user typed in this session is like their message.
     """
-    typed_note = item.origin is Origin.NOTE and item.versions[0].by is Actor.USER
+    typed_note = item.origin is Origin.NOTE and item.added_by is Actor.USER
     typed_message = item.kind is Kind.USER and item.origin is not Origin.TASK
     return typed_message or item.edited_by_user or (interactive and typed_note)
 
@@ -102,7 +102,7 @@ def affected_partners(context: Context, event: Edited) -> Iterator[Item]:
 
 def _follows_its_file(item: Item, by: Actor, *, revises: bool) -> bool:
     """The program may renew a text that it read from disk, while that is the text that is sent."""
-    is_programs = item.kind is Kind.REFERENCE and item.versions[item.version - 1].by is by
+    is_programs = item.kind is Kind.REFERENCE and item.author is by
     return revises and by is Actor.PROGRAM and is_programs and item.state.is_sent_whole
 
 

@@ -7,7 +7,7 @@ from kamchatka_tui.context.items import Actor, Item
 def staleness(context: Context, item: Item) -> str | None:
     """Why a read is stale: its file has changed, or a later read covers it. Else None."""
     read = item.entry.read
-    if read is None or (item.version > 1 and item.versions[item.version - 1].by is Actor.PROGRAM):
+    if read is None or (item.version > 1 and item.author is Actor.PROGRAM):
         return None  # The program revises an instruction file when it has changed.
     if item.changed_on_disk:
         return "the file has changed"

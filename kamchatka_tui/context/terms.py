@@ -17,7 +17,7 @@ _WIDESPREAD_FROM = 12
 _WIDESPREAD_SHARE = 0.5
 
 WORD = lazy_pattern(r"\w+(?:[./@:'-]\w+)*")
-_THOUSANDS = lazy_pattern(r"(?<=\d),(?=\d{3}\b)")
+_THOUSANDS = lazy_pattern(r",(?<=\d,)(?=\d{3}\b)")  # Quicker with the comma first.
 _ENDINGS = ("s", "es", "d", "ed", "ing", "ly", "er", "r", "est", "st", "ion", "ment", "able")
 
 
@@ -45,11 +45,11 @@ def distinctive_terms(content: Content) -> set[str]:
 
 def words_in(text: str) -> set[str]:
     """A text's words in lower case, with the parts of any path among them."""
-    return set(_words(_normalised(text)))
+    return set(_words(normalised(text)))
 
 
 def _terms_held(content: Content, terms: set[str]) -> set[str]:
-    text = _normalised(searchable(content))
+    text = normalised(searchable(content))
     # Splitting into words is the slow part, and most items hold none of a few terms.
     if len(terms) < 50 and not any(term in text for term in terms):
         return set()
@@ -63,7 +63,8 @@ def searchable(content: Content) -> str:
     )
 
 
-def _normalised(text: str) -> str:
+def normalised(text: str) -> str:
+    """A text in lower case, with no commas between thousands."""
     return _THOUSANDS.sub("", text.lower())
 
 

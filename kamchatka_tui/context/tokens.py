@@ -15,6 +15,9 @@ MESSAGE_TOKENS = 4
 IMAGE_TOKENS = 1_100
 """About what the large vendors charge for a screenshot."""
 
+LONGEST_TOKEN = 12
+"""No real text has more characters to a token, so a longer one need not be counted to be cut."""
+
 ESTIMATE = "estimate"
 """The name of the counter that needs no vocabulary."""
 

@@ -14,6 +14,7 @@ from kamchatka_tui.context.events import (
     Usage,
 )
 from kamchatka_tui.context.messages import Request, RequestTarget
+from kamchatka_tui.context.phrases import money
 from kamchatka_tui.context.request import build_request
 from kamchatka_tui.context.tokens import TokenCounter, estimating_counter
 
@@ -28,6 +29,10 @@ class Spending:
     cached: int = 0
     cost: float = 0.0
     unpriced: int = 0
+
+    @property
+    def cost_in_words(self) -> str:
+        return f"at least {money(self.cost)}" if self.unpriced else money(self.cost)
 
     def plus(self, usage: Usage | None, cost: float | None) -> "Spending":
         """This and one more request."""

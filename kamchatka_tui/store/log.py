@@ -160,11 +160,6 @@ def read_log(path: Path) -> log_format.LogContents:
         return log_format.read(file, str(path))
 
 
-def read_events(path: Path) -> list[Event]:
-    """A log's events."""
-    return read_log(path).events
-
-
 def _open_locked(path: Path) -> int:
     if path.exists() and not path.is_file():
         raise StoreError(f"{path} is not a file, so it cannot be a session. Name a file.")

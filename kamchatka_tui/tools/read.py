@@ -11,6 +11,7 @@ from kamchatka_tui.context.content import JsonObject, plain
 from kamchatka_tui.context.items import FileRead
 from kamchatka_tui.context.marks import numbered
 from kamchatka_tui.context.phrases import counted
+from kamchatka_tui.context.tokens import LONGEST_TOKEN
 from kamchatka_tui.errors import ToolError, explained
 from kamchatka_tui.tools.arguments import Arguments, parse_arguments, spec_for
 from kamchatka_tui.tools.base import Effect, PreparedCall, RunningCall, ToolResult
@@ -24,8 +25,6 @@ DEFAULT_LINES = 2000
 MAX_ENTRIES = 500
 
 _NOTE_TOKENS = 70
-# No real text has more characters to a token, so a longer one need not be counted.
-_LONGEST_TOKEN = 12
 # A page that stops short of the end fills only this share of its room, to leave no tiny last one.
 _PAGE_SHARE = 0.85
 
@@ -88,14 +87,14 @@ def _page(
 ) -> tuple[str, int, str]:
     """The text that fits in `room` tokens, the number of its last whole line, and a summary."""
     wanted = lines[first - 1 : first - 1 + limit]
-    count = bisect_right(list(accumulate(map(len, wanted))), room * _LONGEST_TOKEN)
+    count = bisect_right(list(accumulate(map(len, wanted))), room * LONGEST_TOKEN)
     while count:
         size = count_tokens(numbered("".join(wanted[:count]), first, first + count))
         if size <= (room if count == len(wanted) else room * _PAGE_SHARE):
             break
         count = min(int(count * room * _PAGE_SHARE / size), count - 1)
-    if not count and count_tokens(wanted[0][: room * _LONGEST_TOKEN]) < room:
-        count = int(len(wanted[0]) < room * _LONGEST_TOKEN)
+    if not count and count_tokens(wanted[0][: room * LONGEST_TOKEN]) < room:
+        count = int(len(wanted[0]) < room * LONGEST_TOKEN)
     if count == len(lines):
         return "".join(lines), len(lines), counted(len(lines), "line")
     last = first + count - 1

@@ -16,6 +16,8 @@ Spans = list[tuple[str, Style]]
 Hints = Sequence[tuple[str, str]]
 Render = Callable[[int, Palette], Sequence[Strip]]
 
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+
 
 class StaticLines(Widget):
     """Draws whatever its function gives, and no more than its height holds."""
@@ -66,6 +68,12 @@ def as_many_as_fit(parts: Sequence[str], cells: int) -> str:
     """The first parts, whole, with dots between them. Half of a figure would mislead."""
     lines = (" · ".join(parts[:most]) for most in range(len(parts), 0, -1))
     return next((line for line in lines if cell_len(line) <= cells), "".join(parts[:1]))
+
+
+def bar(share: float, cells: int) -> str:
+    """So many cells, of which a share from 0 to 1 is filled, to an eighth of a cell."""
+    whole, part = divmod(round(min(max(share, 0), 1) * cells * 8), 8)
+    return ("█" * whole + _EIGHTHS[part])[:cells].ljust(cells)
 
 
 def joined(spans: Spans, palette: Palette) -> Spans:

@@ -92,9 +92,7 @@ class StatusLine(StaticLines):
             facts.append((program.sandbox_summary, palette.muted))
         spent = program.thread.session.meter.spent  # Subagents included.
         if spent.cost:
-            at_least = "at least " if spent.unpriced else ""
-            digits = 2 if spent.cost >= 1 else 4
-            facts.append((f"{at_least}${spent.cost:,.{digits}f}", palette.muted))
+            facts.append((spent.cost_in_words, palette.muted))
         if (usage := meter.last_usage) and usage.cached is not None:
             facts.append((f"{usage.cached / usage.input:.0%} cached", palette.muted))
         if meter.counter.name == ESTIMATE and not meter.calibration:

@@ -10,7 +10,7 @@ def child_name(context: Context, started: ChildStarted) -> str:
     return f"{started.agent} subagent {list(context.children).index(started.ref) + 1}"
 
 
-def child_prompt(context: Context, started: ChildStarted, most: int = 200) -> str:
+def child_prompt(context: Context, started: ChildStarted) -> str:
     """The start of its task."""
     arguments = context[started.turn].calls[started.call].parsed() or {}
-    return one_line(str(arguments.get("prompt") or arguments.get("message", "")), most)
+    return one_line(str(arguments.get("prompt") or arguments.get("message", "")), 200)

@@ -86,9 +86,13 @@ def edit_in_full(
     most: int | None = None,
     *,
     reasoning: bool = True,
+    by: str = "",
 ) -> str:
-    """An edit with who made it, why, and what the text used to say, cut to `most` characters."""
-    lines = [f"{event.by} {describe_edit(context, event)}"]
+    """An edit with who made it, why, and what the text used to say, cut to `most` characters.
+
+    `by` is what to call its maker, in place of the actor's bare name.
+    """
+    lines = [f"{by or event.by} {describe_edit(context, event)}"]
     # A reason often quotes the text, so it is hidden along with it.
     if event.reason and (viewer is Actor.USER or not _touches_hidden(context, event)):
         lines.append(f"why: {one_line(event.reason, most) if most else event.reason}")

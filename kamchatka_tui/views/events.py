@@ -5,19 +5,20 @@ from typing import assert_never
 from kamchatka_tui.context import events as ev
 from kamchatka_tui.context.context import Context
 from kamchatka_tui.context.events import Event, Usage
-from kamchatka_tui.context.items import FinishReason
+from kamchatka_tui.context.items import Actor, FinishReason
 from kamchatka_tui.context.phrases import compact_number, numbers, one_line
 from kamchatka_tui.views.children import child_name, child_prompt
-from kamchatka_tui.views.edits import describe_edit, rewordings
+from kamchatka_tui.views.edits import edit_in_full
 from kamchatka_tui.views.items import ENDINGS, one_line_summary, who
 
 
-def usage_in_brief(usage: Usage, cost: float | None) -> str:
-    """Tokens in and out, with the cache's share and the cost where they are known."""
-    return " · ".join(_usage_parts(usage, cost))
+def _usage(event: ev.Probed | ev.ChildSpent) -> str:
+    parts = _usage_parts(event.usage, event.cost) if event.usage else []
+    return "".join(f" · {part}" for part in parts)
 
 
 def _usage_parts(usage: Usage, cost: float | None) -> list[str]:
+    """Tokens in and out, with the cache's share and the cost where they are known."""
     parts = [f"{compact_number(usage.input)} in", f"{compact_number(usage.output)} out"]
     if usage.cached and usage.input:
         parts.append(f"{usage.cached / usage.input:.0%} cached")
@@ -35,9 +36,9 @@ def is_notable(event: Event) -> bool:
             return event.level != "info"
         case ev.ToolsChanged():
             return bool(event.off)
-        case ev.Imported():
+        case ev.Started() | ev.Imported() | ev.Upgraded():
             return False
-        case ev.Started() | ev.Requested() | ev.FilesChecked() | ev.Checkpointed() | ev.Upgraded():
+        case ev.Requested() | ev.FilesChecked() | ev.Checkpointed():
             return False
         case _:
             return True
@@ -53,7 +54,7 @@ def describe(context: Context, event: Event) -> str:  # noqa: C901 - one flat ca
             what = f"{item.label} failed" if is_notable(event) else item.label
             return f"#{item.id} {what}: {one_line_summary(context, item)}"
         case ev.Edited():
-            return _edit(context, event)
+            return edit_in_full(context, event, Actor.USER, 200, by=who(event.by))
         case ev.Requested():
             return f"sent request {event.number} · ~{event.estimate:,} tokens to {event.model}"
         case ev.Replied():
@@ -84,8 +85,7 @@ def describe(context: Context, event: Event) -> str:  # noqa: C901 - one flat ca
         case ev.ChildStarted():
             return f"{child_name(context, event)} began: {child_prompt(context, event)}"
         case ev.ChildSpent():
-            usage = f" · {usage_in_brief(event.usage, event.cost)}" if event.usage else ""
-            return f"a request by a subagent of #{event.turn}{usage}"
+            return f"a request by a subagent of #{event.turn}{_usage(event)}"
         case ev.HookRan():
             ending = "stopped" if event.status is None else f"exit {event.status}"
             return f"{event.hook} · {ending} · {event.seconds:.1f} s"
@@ -129,12 +129,6 @@ def where_paused(event: ev.Paused) -> str:
     return f"before sending {numbers(event.ids, most=3)}, matching {' or '.join(event.selectors)}"
 
 
-def _edit(context: Context, event: ev.Edited) -> str:
-    why = [f"why: {one_line(event.reason, 200)}"] if event.reason else []
-    was = [f'was: "{one_line(change.was, 200)}"' for change in rewordings(context, event)]
-    return "\n".join([f"{who(event.by)} {describe_edit(context, event)}", *why, *was])
-
-
 def _answer(event: ev.Answered) -> str:
     subject = one_line(event.subject or event.question)
     granted = ", ".join(event.rules) or subject
@@ -172,6 +166,5 @@ def _probe(event: ev.Probed) -> str:
         None, [numbers(event.without, most=3), one_line(event.without_lines or "", 30)]
     )
     without = f" without {named}" if (named := ", ".join(left_out)) else ""
-    usage = f" · {usage_in_brief(event.usage, event.cost)}" if event.usage else ""
     asked = {"ask": "question on the side", "why": "run for /why", "summary": "summary drafted"}
-    return f"{asked[event.purpose]}{without}{usage}"
+    return f"{asked[event.purpose]}{without}{_usage(event)}"

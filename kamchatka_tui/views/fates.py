@@ -39,7 +39,7 @@ class Fate(NamedTuple):
 
 def how_made(summary: Item) -> Literal["compacted", "folded"]:
     """What happened to the items that a summary stands for."""
-    return "compacted" if summary.versions[0].by is Actor.COMPACTOR else "folded"
+    return "compacted" if summary.added_by is Actor.COMPACTOR else "folded"
 
 
 _Changes = Mapping[int, Fate | None]
@@ -56,6 +56,7 @@ class Fates:
         self._before: dict[int, _Changes] = {}
         self._after: dict[int, _Changes] = {}
         self._seq = 0
+        self.catch_up()
 
     def of(self, item: Item) -> Fate | None:
         """None for an item that is sent. A result left out with its turn shares its fate."""

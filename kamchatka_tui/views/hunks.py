@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from kamchatka_tui.context.items import ChangedFile, ChangedFiles
 from kamchatka_tui.context.phrases import counted
 from kamchatka_tui.patterns import lazy_pattern
 
@@ -62,15 +61,3 @@ def totals_of(files: Sequence[FileDiff]) -> str:
     """As in `2 files +3 -1`."""
     lines = line_totals(sum(file.added for file in files), sum(file.removed for file in files))
     return f"{counted(len(files), 'file')} {lines}".rstrip()
-
-
-def describe_changed(files: ChangedFiles, most: int = 3) -> str:
-    """What a command changed, as in `changed a.py +3 -3, deleted b.py -9 and 2 more`."""
-    named = ", ".join(map(_describe_file, files.first[:most]))
-    more = files.count - len(files.first[:most])
-    return f"{named} and {more:,} more" if more else named
-
-
-def _describe_file(file: ChangedFile) -> str:
-    verb = {"added": "created", "deleted": "deleted"}.get(file.how, "changed")
-    return f"{verb} {file.path} {line_totals(file.added, file.removed)}".rstrip()

@@ -244,7 +244,7 @@ class Outline:
             return False  # It came after the rewind, and outlasts the request.
         if item.entry.records:
             return True  # In another agent's log, a command of the user's stays beside its output.
-        return item.origin is not Origin.NOTE and item.versions[0].by is not Actor.USER
+        return item.origin is not Origin.NOTE and item.added_by is not Actor.USER
 
     def _covers_a_request(self, summary: Item) -> bool:
         waiting = [summary]

@@ -93,9 +93,7 @@ class RowWriter(NamedTuple):
         }
         said = tuple(word for word, holds in tags.items() if word and holds)
         tokens = 0 if fate else self.size(item)
-        return RowText(
-            title_of(context, item), tokens, item, state, said, has_failed(item), covered
-        )
+        return RowText(title_of(context, item), tokens, item, state, said, item.failed, covered)
 
     def _request(self, row: Request) -> RowText:
         context = self.outline.context
@@ -183,11 +181,6 @@ class RowWriter(NamedTuple):
 
     def _items(self, row: Row) -> list[Item]:
         return [*map(self.outline.context.__getitem__, self.outline.items_of(row))]
-
-
-def has_failed(item: Item) -> bool:
-    """Whether an item is the result of a call that failed."""
-    return item.entry.result is not None and item.entry.result.failed
 
 
 def title_of(context: Context, item: Item) -> Title:

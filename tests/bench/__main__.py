@@ -15,8 +15,8 @@ from kamchatka_tui.context.request import build_request
 from kamchatka_tui.providers.catalogue import catalogue
 from kamchatka_tui.providers.client import connect
 from kamchatka_tui.providers.transport import serialise
-from kamchatka_tui.store.log import read_events
 from tests.bench.pty_app import PtyApp
+from tests.support.files import read_events
 from tests.support.history import write_history
 from tests.support.rig import model_flags
 from tests.support.server import APIS, ScriptedServer, Turn

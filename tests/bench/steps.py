@@ -15,9 +15,8 @@ from itertools import count, pairwise
 from pathlib import Path
 from statistics import median
 
-from kamchatka_tui.store.log import read_events
 from tests.bench.pty_app import PtyApp, PtyProgram
-from tests.support.files import write
+from tests.support.files import read_events, write
 from tests.support.rig import model_flags
 from tests.support.server import ScriptedServer, Turn, call
 

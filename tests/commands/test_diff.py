@@ -7,7 +7,6 @@ import pytest
 
 from kamchatka_tui.commands.diff import diff, show_changes_of
 from kamchatka_tui.errors import UsageError
-from kamchatka_tui.views.hunks import describe_changed
 from tests.support.files import snapshot, write
 from tests.support.rig import YES, model_flags, run
 from tests.support.server import Turn, call, shell
@@ -59,8 +58,12 @@ async def test_one_file_can_be_put_back(rig, project):
 
 
 async def test_a_commands_result_says_what_it_changed_and_leads_to_the_diff(rig):
-    said = describe_changed(rig.context[8].entry.result.files)
-    assert said == "changed a +1 -1, created b +1, deleted gone"
+    files = rig.context[8].entry.result.files.first
+    assert [(file.how, file.path, file.added, file.removed) for file in files] == [
+        ("changed", "a", 1, 1),
+        ("added", "b", 1, 0),
+        ("deleted", "gone", 0, 0),
+    ]
     await show_changes_of(rig.env, 4)
     assert ("+first" in rig.printed[-1], "+last" in rig.printed[-1]) == (True, False)
 

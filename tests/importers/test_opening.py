@@ -12,8 +12,8 @@ from kamchatka_tui.agent.signals import SessionOpened
 from kamchatka_tui.context.context import replay
 from kamchatka_tui.context.items import CallRef
 from kamchatka_tui.launch import following
-from kamchatka_tui.store.log import read_events
 from tests.importers.logs import AGENTS, ID, Claude, Codex, Pi, live, usual
+from tests.support.files import read_events
 from tests.support.rig import run, until
 
 each_agent = pytest.mark.parametrize("agent", AGENTS)

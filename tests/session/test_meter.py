@@ -104,3 +104,8 @@ class TestRemaking:
     def test_the_budget_follows_the_providers_count(self, session):
         session.record(replied(counted=session.budget().counted))
         assert session.budget().total == USAGE.input
+
+
+def test_a_small_cost_is_never_shown_as_nothing():
+    assert Spending(cost=0.0031).cost_in_words == "$0.0031"
+    assert Spending(cost=1234.5, unpriced=1).cost_in_words == "at least $1,234.50"

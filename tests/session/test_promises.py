@@ -23,9 +23,9 @@ from kamchatka_tui.context.items import Actor
 from kamchatka_tui.context.visibility import is_hidden
 from kamchatka_tui.errors import EditError, UsageError
 from kamchatka_tui.providers.catalogue import catalogue
-from kamchatka_tui.store.log import read_events
 from tests.support import files
 from tests.support.family import is_child, task
+from tests.support.files import read_events
 from tests.support.rig import YES, Rig
 from tests.support.server import ScriptedServer, ToolCall, Turn, call
 

@@ -12,8 +12,8 @@ import pytest
 
 from kamchatka_tui.context.items import Origin, State
 from kamchatka_tui.store.folders import Folders
-from kamchatka_tui.store.log import read_events
 from kamchatka_tui.store.sessions import Sessions
+from tests.support.files import read_events
 from tests.support.rig import YES
 
 STORED = Path(__file__).parents[1] / "fixtures" / "stored-by-first-release"

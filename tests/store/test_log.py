@@ -23,10 +23,11 @@ from kamchatka_tui.context.items import Actor
 from kamchatka_tui.context.messages import RequestTarget
 from kamchatka_tui.errors import StoreError
 from kamchatka_tui.session.opening import SessionOpener
-from kamchatka_tui.store.log import Log, read_events
+from kamchatka_tui.store.log import Log
 from kamchatka_tui.store.sessions import Sessions
 from kamchatka_tui.views.events import describe
 from kamchatka_tui.views.transcript import transcript
+from tests.support.files import read_events
 from tests.support.fuzz import EXAMPLES
 
 LOGS = Path(__file__).parents[1] / "fixtures" / "logs"

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from kamchatka_tui.context.events import Noticed
-from kamchatka_tui.store.log import read_events
+from tests.support.files import read_events
 from tests.support.rig import model_flags, run
 from tests.support.server import Turn, call
 

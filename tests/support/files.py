@@ -7,6 +7,8 @@ from io import BytesIO
 
 from PIL import Image
 
+from kamchatka_tui.store.log import read_log
+
 
 def write(root, files):
     for name, data in files.items():
@@ -60,3 +62,7 @@ def picture(size=(8, 8), kind="PNG", **options):
     file = BytesIO()
     Image.linear_gradient("L").resize(size).save(file, kind, **options)
     return file.getvalue()
+
+
+def read_events(log):
+    return read_log(log).events

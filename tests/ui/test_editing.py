@@ -6,6 +6,7 @@ import pytest
 from textual import events
 
 from kamchatka_tui.errors import UsageError
+from kamchatka_tui.store.user_state import Draft
 from tests.support import scenario
 from tests.support.rig import until
 from tests.support.server import Turn, call
@@ -113,7 +114,7 @@ async def test_a_filter_searches_whole_contents_and_a_bad_one_changes_nothing(ap
 async def test_sorting_puts_the_largest_first(app):
     async with app() as ui:
         await ui.notes("small")
-        ui.prompt.set_text(f"/note {'large' * 900}")
+        ui.prompt.set_draft(Draft(text=f"/note {'large' * 900}"))
         await ui.press("enter")
         await ui.becomes("paa")
         await ui.press("ctrl+o")

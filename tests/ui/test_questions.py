@@ -11,6 +11,7 @@ from textual import events
 
 from kamchatka_tui.agent.questions import Question
 from kamchatka_tui.context.events import Answered
+from kamchatka_tui.store.user_state import Draft
 from tests.support.fuzz import EXAMPLES
 from tests.support.rig import until
 from tests.support.screen import on_screen
@@ -344,5 +345,5 @@ async def test_a_long_question_leaves_a_tall_draft_and_every_answer_in_view(app)
         ui.server.script += [Turn(calls=[write])]
         await ui.send("Go.")
         await ui.sees("pagedown shows the rest", "allows all edits")
-        ui.prompt.set_text("\n".join(f"draft {n}" for n in range(7)))
+        ui.prompt.set_draft(Draft(text="\n".join(f"draft {n}" for n in range(7))))
         await ui.sees("Change a.txt?", "Yes, once", "No", "draft 0", "draft 6", "enter says no")

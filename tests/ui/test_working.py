@@ -9,6 +9,7 @@ import time
 
 from textual import events
 
+from kamchatka_tui.store.user_state import Draft
 from tests.support.history import write_history
 from tests.support.rig import until
 from tests.support.screen import on_screen
@@ -114,9 +115,9 @@ async def test_markup_and_escapes_show_as_text_everywhere(app, server, project):
             await ui.sees("[b [a=1,b=2]")
             assert "\x1b" not in ui.text()
 
-        ui.prompt.set_text(f"/note {HOSTILE}")
+        ui.prompt.set_draft(Draft(text=f"/note {HOSTILE}"))
         await ui.press("enter")
-        ui.prompt.set_text(HOSTILE)
+        ui.prompt.set_draft(Draft(text=HOSTILE))
         await ui.press("enter")
         await ui.sees("permission")
         await check()

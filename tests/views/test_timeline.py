@@ -25,7 +25,6 @@ from kamchatka_tui.context.events import (
 from kamchatka_tui.context.items import FinishReason
 from kamchatka_tui.errors import EditError
 from kamchatka_tui.session.meter import Meter
-from kamchatka_tui.store.log import read_events
 from kamchatka_tui.views.timeline import words
 from kamchatka_tui.views.timeline.table import tables
 from kamchatka_tui.views.timeline.totals import Cost, Mark, timeline_of
@@ -38,6 +37,7 @@ from tests.support.conversation import (
     Conversation,
     tool_call,
 )
+from tests.support.files import read_events
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 FIXTURES = Path(__file__).parents[1] / "fixtures"

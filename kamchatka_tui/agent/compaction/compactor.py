@@ -43,7 +43,7 @@ class Compactor:
         """The size of request at which compaction begins. None if it never does."""
         if not self.automatic or budget.usable is None:
             return None
-        return round(budget.total - budget.compactable + budget.usable * COMPACT_AT)
+        return _total_at(budget, COMPACT_AT)
 
     async def keep_within_window(self) -> None:
         """Before a request: compact if the window is nearly full, but warn the model first."""

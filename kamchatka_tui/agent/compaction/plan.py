@@ -10,7 +10,6 @@ from kamchatka_tui.context.items import Actor, Item, Kind, Origin, State
 from kamchatka_tui.context.rules import compactor_may_elide, compactor_may_fold
 from kamchatka_tui.context.staleness import staleness
 
-"""About what stands in an elided item's place."""
 _WORTH_ELIDING = 4 * MARKER_TOKENS
 _STEPS_SPARED = 2
 _STEPS_IN_HAND = 6

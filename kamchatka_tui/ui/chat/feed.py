@@ -28,7 +28,6 @@ class Feed:
     def __init__(self, context: Context, events: Iterable[Event], live: Live) -> None:
         self.live = live
         self.fates = Fates(context)
-        self.fates.catch_up()
         self.expanded: set[ChatRow] = set()
         self._history: list[ChatRow] = []
         self._arrange()
@@ -39,6 +38,7 @@ class Feed:
         """Add the rows that an event makes, if any, and collapse what it rewound."""
         if context is not self.fates.context:  # A redaction makes a new one.
             self.fates = Fates(context)
+            self._arrange()
         touched = self.fates.catch_up()
         self._add_rows_of(event)
         if any(self._rewind_of(number) != self._rewound.get(number) for number in touched):

@@ -55,7 +55,7 @@ class ChatRenderer(NamedTuple):
     expanded: bool
 
     def item(self, item: Item) -> Sequence[Strip]:
-        is_attached = item.versions[0].by is Actor.USER and item.origin in _ATTACHED
+        is_attached = item.added_by is Actor.USER and item.origin in _ATTACHED
         gap = [BLANK] if item.kind in (Kind.USER, Kind.ASSISTANT) or is_attached else []
         match item.kind:
             case Kind.USER:
@@ -184,7 +184,7 @@ class ChatRenderer(NamedTuple):
 
     def _result(self, item: Item) -> Sequence[Strip]:
         palette, result = self.palette, item.entry.result
-        call, failed = self.session.context.call_of(item), bool(result and result.failed)
+        call, failed = self.session.context.call_of(item), item.failed
         summary = one_line(result.summary, self.width // 3) if result else ""
         outcome = (summary or "failed", palette.error) if failed else (summary, palette.muted)
         status = self._status(item) if self.width >= _WIDE else []

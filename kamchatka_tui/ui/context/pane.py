@@ -17,7 +17,13 @@ from kamchatka_tui.context.items import Item
 from kamchatka_tui.context.phrases import counted
 from kamchatka_tui.ui import keys
 from kamchatka_tui.ui.context.outline_pane import OutlinePane
-from kamchatka_tui.ui.context.rows import RowLook, digests_that_fit, draw_row, height_of
+from kamchatka_tui.ui.context.rows import (
+    SHARE_THAT_FILLS_A_BAR,
+    RowLook,
+    digests_that_fit,
+    draw_row,
+    height_of,
+)
 from kamchatka_tui.ui.context.totals import Totals
 from kamchatka_tui.ui.debouncer import Debouncer
 from kamchatka_tui.ui.panes.hits import excerpt
@@ -27,7 +33,6 @@ from kamchatka_tui.views.outline import SET_UP, Outline, Request, Row, Tools
 from kamchatka_tui.views.outline_rows import Digest, RowWriter
 
 _SECONDS_BEFORE_MEASURING = 0.3
-_SHARE_THAT_FILLS_A_BAR = 0.5
 _BAR_STEPS = 48
 _ROOM_FOR_CORNERS = 4
 _LINES_FOR_THE_NOTE = 3
@@ -66,9 +71,8 @@ class ContextPane(OutlinePane):
     @property
     def tool_row(self) -> Tools | None:
         """The tool or the server that a key would act on."""
-        row = self.row
-        chosen = isinstance(row, Tools) and row != SET_UP and not self.services.marks.marked
-        return row if chosen and isinstance(row, Tools) else None
+        row = None if self.services.marks.marked else self.row
+        return row if isinstance(row, Tools) and row != SET_UP else None
 
     def selection(self) -> Callable[[], Sequence[Row]] | None:
         """What the filter finds, and the largest first if the list is sorted."""
@@ -191,7 +195,7 @@ class ContextPane(OutlinePane):
         without_pictures = self.totals.request.without_pictures if self.totals else ()
         writer = RowWriter(outline, self._tokens, session.meter.counter, without_pictures)
         text = writer.text_of(row)
-        full = self.totals.budget.counted * _SHARE_THAT_FILLS_A_BAR if self.totals else 0
+        full = self.totals.budget.counted * SHARE_THAT_FILLS_A_BAR if self.totals else 0
         share = round(text.tokens / full * _BAR_STEPS) / _BAR_STEPS if full else 0
         look = RowLook(text, max(len(str(len(outline.context))), 2), share)
         if self.selected is not None and text.item:

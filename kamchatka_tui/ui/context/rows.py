@@ -14,11 +14,11 @@ from kamchatka_tui.ui.colours import BOLD, ITALIC, Palette
 from kamchatka_tui.ui.item_styles import UNSEEN, kind_style, sign
 from kamchatka_tui.ui.lines.text import row
 from kamchatka_tui.ui.panes.hits import emphasised
-from kamchatka_tui.ui.static_lines import Spans, end_of, spread, width_of
+from kamchatka_tui.ui.static_lines import Spans, bar, end_of, spread, width_of
 from kamchatka_tui.views.outline_rows import Digest, RowText
 
 WIDE = 50
-_EIGHTHS = " ▏▎▍▌▋▊▉"
+SHARE_THAT_FILLS_A_BAR = 0.5
 _SHORTEST_NAME = 12
 _SHORTEST_DETAIL = 16
 _BAR_CELLS = 6
@@ -132,13 +132,11 @@ def _tags(look: RowLook, room: int, palette: Palette, *, wide: bool) -> Spans:
 
 
 def _size(look: RowLook, cells: int, palette: Palette) -> Spans:
-    tokens = look.text.tokens
-    whole, part = divmod(round(min(look.share, 1) * cells * 8), 8)
-    bar = ("█" * whole + _EIGHTHS[part])[:cells]
+    tokens, drawn = look.text.tokens, bar(look.share, cells)
     figure = compact_number(tokens) if tokens else ""
     return [
-        (f"{figure:>4} ", palette.text if whole else palette.muted),
-        (f"{bar:<{cells}}", _colour(look.text, palette)),
+        (f"{figure:>4} ", palette.text if "█" in drawn else palette.muted),
+        (drawn, _colour(look.text, palette)),
     ]
 
 

@@ -29,7 +29,6 @@ class Totals(NamedTuple):
     def of(cls, context: Context, meter: Meter) -> "Totals":
         request = build_request(context, meter.target)
         fates = Fates(context)
-        fates.catch_up()
         unseen: Counter[str] = Counter()
         for item in context:
             if fate := fates.of(item):

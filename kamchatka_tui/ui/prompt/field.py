@@ -116,10 +116,6 @@ class Field(TextArea):
         self._pasted_before |= self._pasted
         self._pasted = Counter(mentions_in(self.full_text)) - Counter(draft.typed)
 
-    def set_text(self, text: str) -> None:
-        """Replace the text with one in which no mention was typed."""
-        self.set_draft(Draft(text=text))
-
     async def edit_chip(self, edit: Callable[[str], Awaitable[str | None]]) -> None:
         """Replace the nearest chip with what `edit` makes of its text, which is still a paste."""
         if chip := self.nearest_chip:

@@ -20,7 +20,7 @@ from kamchatka_tui.ui.lines.document import Section
 from kamchatka_tui.ui.lines.text import BLANK, row, wrap
 from kamchatka_tui.ui.screens.page import SectionsScreen
 from kamchatka_tui.ui.services import UiServices
-from kamchatka_tui.ui.static_lines import Spans, spread
+from kamchatka_tui.ui.static_lines import Spans, bar, spread
 from kamchatka_tui.views.outline_rows import title_of
 
 _KINDS = {
@@ -30,7 +30,6 @@ _KINDS = {
     Kind.REFERENCE: "notes, files and summaries",
     Kind.SYSTEM: "the system instruction",
 }
-_EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
 class _Share(NamedTuple):
@@ -77,11 +76,8 @@ class _Chart:
         yield from wrap(f"Counted by {self._meter.counter.name}{anchored}.", width, palette.muted)
 
     def _room(self) -> str:
-        budget, limit, omitted = (
-            self._measured.budget,
-            self._measured.compacts_at,
-            self._measured.omitted,
-        )
+        measured = self._measured
+        budget, limit, omitted = measured.budget, measured.compacts_at, measured.omitted
         said = [f"{budget.total:,} tokens go next"]
         if limit and limit > budget.total:
             said.append(f"{limit - budget.total:,} more until compaction")
@@ -121,14 +117,12 @@ class _Chart:
             yield _Share([(name, palette.text), (many, palette.muted)], tokens, palette.muted)
 
     def _row(self, share: _Share, largest: int, width: int, palette: Palette) -> Strip:
-        cells = width // 4
-        whole, part = divmod(round(max(share.tokens, 0) / largest * cells * 8), 8)
         percent = share.tokens / max(self._measured.budget.total, 1)
         figures = [
             (share.tag, palette.warning),
             (f"{share.tokens:>8,}", palette.text),
             (f"{percent:>z5.0%} ", palette.muted),
-            (("█" * whole + _EIGHTHS[part])[:cells].ljust(cells), share.colour),
+            (bar(share.tokens / largest, width // 4), share.colour),
         ]
         return spread([(" ", palette.text), *share.name], figures, width)
 
@@ -142,5 +136,5 @@ class _Chart:
                 f"{compact_number(spent.output)} out",
             ]
         if spent.cost:
-            said.append(f"{'at least ' * bool(spent.unpriced)}${spent.cost:,.2f}")
+            said.append(spent.cost_in_words)
         return " · ".join(said)

@@ -23,7 +23,7 @@ from kamchatka_tui.session.session import Session
 from kamchatka_tui.ui import keys
 from kamchatka_tui.ui.colours import BOLD, Palette
 from kamchatka_tui.ui.context.budget_bar import budget_lines
-from kamchatka_tui.ui.context.rows import RowLook, draw_row, height_of
+from kamchatka_tui.ui.context.rows import SHARE_THAT_FILLS_A_BAR, RowLook, draw_row, height_of
 from kamchatka_tui.ui.lines.diff import render_word_diff
 from kamchatka_tui.ui.lines.document import Section
 from kamchatka_tui.ui.lines.lazy import chain
@@ -40,7 +40,6 @@ from kamchatka_tui.views.fates import Fates
 from kamchatka_tui.views.outline import Outline, Row, number_of
 from kamchatka_tui.views.outline_rows import RowWriter
 
-_SHARE_THAT_FILLS_A_BAR = 0.5
 _LINES_AROUND_THE_OUTLINE = 14
 
 
@@ -66,7 +65,6 @@ class Moment(NamedTuple):
             meter.calibrate(then, size)
         budget = meter.budget(then)
         fates, since = Fates(now), defaultdict(list)
-        fates.catch_up()
         for old in then:
             if (new := now[old.id]) is old:
                 continue
@@ -143,7 +141,7 @@ class _Rows(LineView):
         look = RowLook(
             text,
             digits=len(str(len(outline.context))),
-            share=text.tokens / max(budget.total * _SHARE_THAT_FILLS_A_BAR, 1),
+            share=text.tokens / max(budget.total * SHARE_THAT_FILLS_A_BAR, 1),
             depth=len(outline.ancestors(one)),
             expanded=outline.is_expanded(one) if outline.children(one) else None,
         )

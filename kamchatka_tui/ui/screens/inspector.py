@@ -160,7 +160,6 @@ class Inspector(ScrollingDialog[int]):
 
     def _facts(self) -> Iterator[str]:
         item, fates = self._item, Fates(self._source)
-        fates.catch_up()
         said = remarks(self._source, item, None, Actor.USER)
         if (fate := fates.of(item)) and fate.word != "dropped":
             said = [f"{fate.word} into #{fate.summary}" if fate.summary else fate.word]
@@ -172,6 +171,6 @@ class Inspector(ScrollingDialog[int]):
         yield f"{self.services.session.meter.counter.item(item):,} tokens"
         yield f"added at {item.versions[0].at.astimezone():%H:%M}"
         if item.version > 1:
-            yield f"revised by {who(item.versions[item.version - 1].by)}"
+            yield f"revised by {who(item.author)}"
         if item.reason:
             yield f"why: {item.reason}"

@@ -19,7 +19,6 @@ from kamchatka_tui.ui.lines.lazy import chain
 from kamchatka_tui.ui.lines.text import row, wrap_spans
 from kamchatka_tui.ui.screens.passages import headed, section
 from kamchatka_tui.views.items import REASONING_WITHHELD
-from kamchatka_tui.views.outline_rows import has_failed
 
 _LONGEST_INLINE = 100
 
@@ -45,7 +44,7 @@ def _blocks(context: Context, item: Item, content: Content) -> Iterator[Section]
                 yield headed("It thought", partial(_aside, text), text)
             case Call():
                 result = context.result_of(CallRef(item.id, calls))
-                outcome = f" → #{result.id}{', failed' * has_failed(result)}" if result else ""
+                outcome = f" → #{result.id}{', failed' * result.failed}" if result else ""
                 yield _call(block, f"It called {block.name}{outcome}")
                 calls += 1
             case Image():
@@ -60,7 +59,7 @@ def _words(item: Item, text: str) -> Section:
     if item.origin is Origin.SUMMARY:
         return section(Passage(text, form="markdown"))
     if item.kind is Kind.RESULT or item.origin in (Origin.FILE, Origin.COMMAND):
-        heading = "It failed" if has_failed(item) else "The result" if item.entry.result else ""
+        heading = "It failed" if item.failed else "The result" if item.entry.result else ""
         language = item.entry.read.path if item.entry.read else ""
         return headed(heading, partial(render_code, text, language), text)
     return section(Passage(text))

@@ -8,7 +8,7 @@ from textual.strip import Strip
 from kamchatka_tui.commands.frontend import Passage
 from kamchatka_tui.context.content import Reasoning, reasoning_of
 from kamchatka_tui.context.context import Context
-from kamchatka_tui.context.items import Item, Kind
+from kamchatka_tui.context.items import CallRef, Item, Kind
 from kamchatka_tui.context.phrases import one_line
 from kamchatka_tui.ui.colours import BOLD, ITALIC
 from kamchatka_tui.ui.item_styles import UNSEEN
@@ -31,7 +31,7 @@ from kamchatka_tui.ui.panes.hits import emphasised, hit_style
 from kamchatka_tui.ui.static_lines import Spans, spread
 from kamchatka_tui.views.fates import Fates
 from kamchatka_tui.views.items import ENDINGS, REASONING_WITHHELD, call_subject
-from kamchatka_tui.views.outline_rows import has_failed, title_of
+from kamchatka_tui.views.outline_rows import title_of
 
 _NARROWEST_FOR_TWO_COLUMNS = 64
 _SHARE_OF_THE_THOUGHT = 0.6
@@ -69,7 +69,6 @@ class Thoughts(LineView):
         super().__init__()
         self._source = context
         self._fates = Fates(context)
-        self._fates.catch_up()
         self._digits = len(f"#{len(context)}")
         self.items = [item for item in context if item.kind in (Kind.USER, Kind.ASSISTANT)]
         self.sought: re.Pattern[str] | None = None
@@ -162,13 +161,12 @@ class Thoughts(LineView):
         if said := one_line(_headings_in_bold(turn.text), 2 * width * _LINES_OF_AN_ANSWER):
             most = 1 if turn.calls else _LINES_OF_AN_ANSWER
             yield from _opening(inline_spans(said, palette.model, palette), width, most)
-        results = {r.entry.result.call: r for r in context.results(turn) if r.entry.result}
         for place, call in enumerate(turn.calls):
-            result = results.get(place)
+            result = context.result_of(CallRef(turn.id, place))
             lead, name, _ = (
                 title_of(context, result) if result else (call.name, call_subject(call), "")
             )
-            failed = result is not None and has_failed(result)
+            failed = result is not None and result.failed
             spans = [
                 (f"{lead} ", palette.error if failed else palette.accent),
                 (name, palette.muted),

@@ -16,7 +16,7 @@ from textual.app import App, SuspendNotSupported
 from kamchatka_tui.errors import KamchatkaError, UsageError, WorkspaceError
 
 
-async def edit_externally(app: App[Any], text: str, suffix: str = ".md") -> str | None:
+async def edit_externally(app: App[Any], text: str) -> str | None:
     """The text as the editor saved it, or None if the editor gave up, as vim's `:cq` does.
 
     The event loop keeps running meanwhile. Await this in a worker, so that the widget that asks
@@ -24,7 +24,7 @@ async def edit_externally(app: App[Any], text: str, suffix: str = ".md") -> str 
     """
     argv = _editor()
     try:
-        with _private_file(text, suffix) as path:
+        with _private_file(text) as path:
             with _terminal_lent(app):
                 status = await _run([*argv, str(path)])
             edited = path.read_bytes().decode("utf-8", "replace")
@@ -39,9 +39,9 @@ async def edit_externally(app: App[Any], text: str, suffix: str = ".md") -> str 
 
 
 @contextmanager
-def _private_file(text: str, suffix: str) -> Iterator[Path]:
+def _private_file(text: str) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="kamchatka-") as folder:
-        path = Path(folder, f"edit{suffix}")
+        path = Path(folder, "edit.md")
         path.touch(mode=0o600)
         path.write_bytes(text.encode("utf-8", "replace"))
         yield path

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from kamchatka_tui.context.context import Context
 from kamchatka_tui.context.events import Action, Edited, Requested, SealsRefused
 from kamchatka_tui.context.items import Kind, State
-from kamchatka_tui.context.phrases import compact_number, counted, one_line
+from kamchatka_tui.context.phrases import compact_number, counted, money, one_line
 from kamchatka_tui.context.staleness import staleness
 from kamchatka_tui.tool_table import is_off, server_of, whole_server
 from kamchatka_tui.views.edits import describe_edit
@@ -38,11 +38,6 @@ _PARTICIPLES = {
     Action.FOLD: "folded",
     Action.REWIND: "rewound",
 }
-
-
-def money(dollars: float) -> str:
-    """Dollars, to the cent unless that would hide most of them."""
-    return f"${dollars:,.2f}" if dollars >= 0.1 else f"${dollars:.4f}"
 
 
 def spent(timeline: Timeline, index: int) -> str:

@@ -8,7 +8,7 @@ from textual.strip import Strip
 from kamchatka_tui.context.context import Context
 from kamchatka_tui.context.events import Action
 from kamchatka_tui.context.items import Kind
-from kamchatka_tui.context.phrases import compact_number, counted, one_line
+from kamchatka_tui.context.phrases import compact_number, counted, money, one_line
 from kamchatka_tui.ui.colours import BOLD, Palette
 from kamchatka_tui.ui.item_styles import kind_style
 from kamchatka_tui.ui.lines.text import row
@@ -62,7 +62,7 @@ def _amount(total: Total, *, with_tokens: bool) -> str:
     tokens = compact_number(total.input + total.output)
     if not total.cost:
         return tokens
-    return words.money(total.cost) + (f" for {tokens}" if with_tokens else "")
+    return money(total.cost) + (f" for {tokens}" if with_tokens else "")
 
 
 def step_lines(
