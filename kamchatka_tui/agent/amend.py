@@ -5,7 +5,6 @@ from functools import partial
 from pydantic import Field
 
 from kamchatka_tui.agent.attachments import note
-from kamchatka_tui.agent.introspect import Numbers
 from kamchatka_tui.agent.permission import require_consent
 from kamchatka_tui.agent.questions import Question
 from kamchatka_tui.agent.thread import Thread
@@ -21,11 +20,11 @@ from kamchatka_tui.context.rules import check_named
 from kamchatka_tui.context.visibility import is_hidden
 from kamchatka_tui.errors import ConsentError, ToolError
 from kamchatka_tui.tool_table import AmendAction
-from kamchatka_tui.tools.arguments import Arguments, parse_arguments, spec_for
+from kamchatka_tui.tools.arguments import Arguments, ItemNumbers, parse_arguments, spec_for
 from kamchatka_tui.tools.base import Effect, Intent, PreparedCall, RunningCall, ToolResult
 from kamchatka_tui.tools.diffs import hunks
 from kamchatka_tui.views.edits import describe_edit
-from kamchatka_tui.views.items import title as item_title
+from kamchatka_tui.views.items import title
 
 DESCRIPTION = (
     "Change your context; nothing is lost. revise: replace an item's text, or the part old, with "
@@ -37,7 +36,7 @@ DESCRIPTION = (
 class _AmendArguments(Arguments):
     action: AmendAction
     reason: str
-    ids: Numbers = ()
+    ids: ItemNumbers = ()
     select: str = Field(
         default="",
         description="Or 4-9, stale, file:a.py, tool:shell tokens>2000",
@@ -128,17 +127,17 @@ class AmendTool:
             text = current.replace(asked.old, text)
         return Revise(number, text, asked.part, base=item.version)
 
-    def _question(self, title: str, edit: Edit, asked: _AmendArguments) -> Question:
+    def _question(self, wanted: str, edit: Edit, asked: _AmendArguments) -> Question:
         why = f"It says: “{asked.reason.strip()}”"
         if not isinstance(edit, Revise):
             context = self._thread.session.context
-            named = [f"#{n} {item_title(context, context[n], Actor.USER)}" for n in named_by(edit)]
+            named = [f"#{n} {title(context, context[n], Actor.USER)}" for n in named_by(edit)]
             detail = "\n".join(filter(None, [*named, asked.content]))
-            return Question(title=title, detail=detail, why=why)
+            return Question(title=wanted, detail=detail, why=why)
         old = text_of(self._thread.session.context[edit.id], edit.part)
         # With a line break added, no hunk remarks that the text lacks one at its end.
         diff = hunks(f"{old}\n", f"{edit.text}\n").removesuffix("\n")
-        return Question(title=title, detail=diff, language="diff", why=why)
+        return Question(title=wanted, detail=diff, language="diff", why=why)
 
     def _echoes(self, event: Edited) -> str:
         if event.action not in (Action.REVISE, Action.DROP):

@@ -85,7 +85,7 @@ class CallRunner:
         try:
             tool = _tool_for(call, tools)
             if not tool_info(call.name).leaves_files_alone:
-                self.skip_if_overtaken()
+                self.skip_if_unwanted()
             prepared = await hooks.prepare_and_authorise(
                 tool, _arguments_of(call, thread.session.context[ref.turn])
             )
@@ -116,7 +116,7 @@ class CallRunner:
         self.refused += refused
         self._refused_in_reply = True
 
-    def skip_if_overtaken(self) -> None:
+    def skip_if_unwanted(self) -> None:
         """Raise if a call that can write is no longer wanted."""
         if self._refused_in_reply:
             raise SkippedError(

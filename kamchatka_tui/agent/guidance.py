@@ -170,7 +170,7 @@ def _follow(thread: Thread, entry: Entry, *, may_add: bool = True) -> None:
         session.edit(Revise(item.id, text), Actor.PROGRAM, reason="it has changed on disk")
     elif item.path:
         note = SetupNote(
-            Path(item.label), f"It has changed, but #{item.id} keeps your revision.", True
+            Path(item.label), f"It has changed, but #{item.id} keeps your revision.", is_fault=True
         )
         for new in thread.project.setup.unreported([note]):
             session.record(notice_of(thread.project.setup, new))

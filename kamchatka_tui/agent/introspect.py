@@ -1,12 +1,10 @@
 """`introspect`: the model reads its own context."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import Annotated
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from kamchatka_tui.agent.oversize import head_of
 from kamchatka_tui.agent.probes import Probe, answer_in_words
@@ -20,7 +18,7 @@ from kamchatka_tui.context.rules import why_protected
 from kamchatka_tui.context.visibility import is_hidden, visible_content
 from kamchatka_tui.errors import ToolError
 from kamchatka_tui.tool_table import IntrospectAction
-from kamchatka_tui.tools.arguments import Arguments, parse_arguments, spec_for
+from kamchatka_tui.tools.arguments import Arguments, ItemNumbers, parse_arguments, spec_for
 from kamchatka_tui.tools.base import Effect, Intent, PreparedCall, RunningCall, ToolResult
 from kamchatka_tui.views.edits import edit_in_full
 from kamchatka_tui.views.items import HIDDEN, blocks_in_full, heading, reasoning_name
@@ -33,29 +31,13 @@ DESCRIPTION = (
 )
 _FOOTER_TOKENS = 50
 _MOST_MATCHES = 2_000
-_SPAN = re.compile(r"#?(\d{1,5})(?:-#?(\d{1,5}))?")
-
-
-def _as_list(value: object) -> object:
-    """Models also write one number bare, with the `#` that they see it with, or as `2, 4-9`."""
-    found: list[object] = []
-    for each in value if isinstance(value, list) else [value]:
-        for word in each.replace(",", " ").split() if isinstance(each, str) else [each]:
-            if span := _SPAN.fullmatch(str(word)):
-                found += range(int(span[1]), int(span[2] or span[1]) + 1) or [word]
-            else:
-                found.append(word)
-    return found
-
-
-Numbers = Annotated[tuple[int, ...], BeforeValidator(_as_list)]
 
 
 class _IntrospectArguments(Arguments):
     action: IntrospectAction
-    ids: Numbers = ()
+    ids: ItemNumbers = ()
     text: str = ""
-    without: Numbers = ()
+    without: ItemNumbers = ()
     part: Part | None = None
     version: int = Field(default=0, ge=0)
     offset: int = Field(default=0, ge=0, description="Where a long answer goes on")

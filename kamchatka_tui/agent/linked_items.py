@@ -25,16 +25,16 @@ def linked_items(
         yield from ((child, copy) for copy in linked if not copy.redacted)
 
 
-def _are_linked(child: Thread, parents: Item, childs: Item) -> bool:
+def _are_linked(child: Thread, in_parent: Item, in_child: Item) -> bool:
     if child.parent is None:
         return False
-    call, result = child.parent.started.ref, parents.entry.result
-    if childs.entry.copy_of:
-        return childs.entry.copy_of[0] == parents.id
-    if childs.origin is Origin.TASK:
-        return parents.id == call.turn
-    if result is None or result.ref != call or childs.kind is not Kind.ASSISTANT:
+    call, result = child.parent.started.ref, in_parent.entry.result
+    if in_child.entry.copy_of:
+        return in_child.entry.copy_of[0] == in_parent.id
+    if in_child.origin is Origin.TASK:
+        return in_parent.id == call.turn
+    if result is None or result.ref != call or in_child.kind is not Kind.ASSISTANT:
         return False
-    whole = child.parent.thread.session.whole_output(parents)
-    answers = {whole, *(words_of(version.content) for version in parents.versions)}
-    return any(words_of(version.content) in answers for version in childs.versions)
+    whole = child.parent.thread.session.whole_output(in_parent)
+    answers = {whole, *(words_of(version.content) for version in in_parent.versions)}
+    return any(words_of(version.content) in answers for version in in_child.versions)

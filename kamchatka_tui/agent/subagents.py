@@ -76,7 +76,7 @@ class Subagents:
         reads = own.read_only if own else task.agent == "explore"
         read_only = reads or mode in (Mode.PLAN, Mode.READONLY)
         async with self._room(1 if read_only else MOST_AT_ONCE):
-            self._parent.latest_run.calls.skip_if_overtaken()  # It may have waited long for room.
+            self._parent.latest_run.calls.skip_if_unwanted()  # It may have waited long for room.
             child = self._start(call, task, own, read_only=read_only)
             if self._parent.stepper.wanted == "pause":
                 child.stepper.want("pause")

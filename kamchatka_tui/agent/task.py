@@ -4,13 +4,12 @@ from typing import get_args
 
 from pydantic import Field
 
-from kamchatka_tui.agent.introspect import Numbers
 from kamchatka_tui.agent.thread import Thread
 from kamchatka_tui.context.content import JsonObject, ToolSpec, Utf8
 from kamchatka_tui.context.handover import Task
 from kamchatka_tui.errors import ToolError
 from kamchatka_tui.tool_table import AgentName
-from kamchatka_tui.tools.arguments import Arguments, parse_arguments, spec_for
+from kamchatka_tui.tools.arguments import Arguments, ItemNumbers, parse_arguments, spec_for
 from kamchatka_tui.tools.base import Effect, Intent, PreparedCall
 
 DESCRIPTION = (
@@ -21,7 +20,7 @@ DESCRIPTION = (
 
 class _Arguments(Arguments):
     prompt: Utf8
-    items: Numbers = Field(default=(), description="Your items to give it")
+    items: ItemNumbers = Field(default=(), description="Your items to give it")
     agent: str = "general"
 
 

@@ -34,7 +34,7 @@ async def ask_for_trust(
         question = Question(
             title="Trust this set-up?",
             why=" ".join(filter(None, (_CHANGED if is_news else found, _UNCONFINED))),
-            detail=listed(wanted, setup.places),
+            detail=_in_full(wanted, setup.places),
             options=("Trust it here, until it changes",),
             kind="offer",
         )
@@ -49,7 +49,7 @@ async def ask_for_trust(
             thread.notice("info", f"That part of your set-up is off. {HOW_TO_TRUST}")
 
 
-def listed(requests: Sequence[TrustRequest], places: Places) -> str:
+def _in_full(requests: Sequence[TrustRequest], places: Places) -> str:
     """Each request in full, under its file."""
     lines = []
     for path, group in groupby(requests, lambda request: request.path):

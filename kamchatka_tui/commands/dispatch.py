@@ -10,7 +10,7 @@ from kamchatka_tui.commands.env import CommandEnv, first_word, is_message
 from kamchatka_tui.commands.own import run_prompt_file
 from kamchatka_tui.commands.registry import COMMANDS, own_commands
 from kamchatka_tui.commands.setup import clash
-from kamchatka_tui.commands.shell import run_own_command
+from kamchatka_tui.commands.shell import run_shell_command
 from kamchatka_tui.commands.subagents import run_and_offer_answer
 from kamchatka_tui.context.phrases import one_line
 from kamchatka_tui.errors import UsageError
@@ -29,7 +29,7 @@ async def submit(
     if is_message(line):
         return await run_and_offer_answer(env, lambda: env.agent.send(line, mentions))
     if line.startswith("!"):
-        await run_own_command(env, line[1:].strip())
+        await run_shell_command(env, line[1:].strip())
         return None
     word, argument = first_word(line.rstrip())
     name, setup = word[1:].lower(), env.project.setup

@@ -21,7 +21,7 @@ _Value = TypeVar("_Value")
 
 
 class OnThread:
-    """Short ways to what lies behind an `agent`."""
+    """Shortcuts to the project, the thread and the session of `self.agent`."""
 
     __slots__ = ()
     agent: Agent

@@ -110,8 +110,8 @@ _ALL = (
         probing.ask,
     ),
     Command("why", "N PHRASE", "find the lines that made the model say it", why.why),
-    Command("pause", "", "rest before the next request", stepping.pause),
-    Command("step", "", "send one request, run its calls, and rest", stepping.step),
+    Command("pause", "", "pause before the next request", stepping.pause),
+    Command("step", "", "send one request, run its calls, and pause", stepping.step),
     Command("continue", "", "go on from a pause", stepping.go_on),
     Command(
         "break",

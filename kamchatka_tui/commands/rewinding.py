@@ -129,17 +129,29 @@ async def _go_back(env: CommandEnv, seq: int, place: str, words: Sequence[str] =
             options=tuple(ways),
             kind="confirmation",
         )
-        if (choice := (await env.thread.ask_user(question)).choice if ways else 0) is None:
+        if (way := await _chosen_way(env, question, ways, plan)) is None:
             return
-        then, files = list(ways.values())[choice] if ways else _Way(None, ())
-        chooses = ways and question.options[choice] == CHOOSE
-        if chooses and (files := await choose_files(env, plan, going)) is None:
-            return
+        then, files = way
         if files is not None:
             await rewind_files(env, plan, files, then)
             _say_what_is_left(env, plan, files, commits)
             return
     await make_edit(env, Rewind(then))
+
+
+async def _chosen_way(
+    env: CommandEnv, question: Question, ways: dict[str, _Way], plan: FilePlan
+) -> _Way | None:
+    """None if the user backs out. If nothing can go back, they are only told what is left."""
+    if not ways:
+        return _Way(None, ())
+    if (choice := (await env.thread.ask_user(question)).choice) is None:
+        return None
+    label = question.options[choice]
+    if label != CHOOSE:
+        return ways[label]
+    files = await choose_files(env, plan, ways[label].files or ())
+    return None if files is None else ways[label]._replace(files=files)
 
 
 def _changed_items(env: CommandEnv, then: Context | None) -> tuple[int, ...]:

@@ -29,7 +29,7 @@ async def jobs(env: CommandEnv, argument: str) -> None:
             raise UsageError("Type /jobs to list the jobs, or /jobs stop N to end one.")
 
 
-async def run_own_command(env: CommandEnv, command: str) -> None:
+async def run_shell_command(env: CommandEnv, command: str) -> None:
     """Run the user's command, unconfined, and add what it printed to the context."""
     if not command:
         raise UsageError("Type a command after the !, as in !git status.")

@@ -39,7 +39,7 @@ async def run_and_offer_answer(
         return await run()
     if main.busy and not link.started.read_only:
         raise UsageError(
-            "This subagent can change files, so it runs only while the main thread rests. "
+            "This subagent can change files, so it runs only while the main thread is idle. "
             "Wait for that, or go back and stop it."
         )
     async with nullcontext() if link.started.read_only else main.exclusive():

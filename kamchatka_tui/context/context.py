@@ -58,7 +58,7 @@ class Context:
         self.children: dict[CallRef, ChildStarted] = {}
         """The subagents that calls have started, oldest first."""
         self.last_user_message: int | None = None
-        self.turn_began = 0
+        self.run_began = 0
         """The last event of the model's work before the latest user message."""
         self.updates = Updates()
         self._last_work = 0
@@ -143,7 +143,7 @@ class Context:
         return other
 
     def share_items(self, later: "Context") -> None:
-        """Hold a later context's items where they are equal, with all that is known of them."""
+        """Reuse a later context's equal items, whose sizes and messages are already memoised."""
         for number, item in self._items.items():
             if _fields(same := later[number]) == _fields(item):
                 self._put(same)
@@ -227,7 +227,7 @@ class Context:
             self.digests[entry.result.change.path] = entry.result.change.digest
         if entry.kind is Kind.USER:
             self.last_user_message = entry.id
-            self.turn_began = self._last_work
+            self.run_began = self._last_work
         elif entry.kind in (Kind.ASSISTANT, Kind.RESULT):
             self._last_work = item.added_seq
 

@@ -40,7 +40,7 @@ class Claim:
     """The names and phrases that one text has, and what replaced it has not."""
 
     def __init__(self, was: str, now: str = "") -> None:
-        old, new = words_in(was), words_in(now)
+        old, new = words_in_order(was), words_in_order(now)
         self._phrases = _phrases(old) - _phrases(new)
         self._is_long = len({*_runs(old)} - {*_runs(new)}) > _MOST_WORDS_IN_A_CLAIM
         self._names = {word for word in {*old} - {*new} if _is_name(word)}
@@ -49,7 +49,7 @@ class Claim:
         # A name that stays may be said something else of, which the word before it shows.
         pairs = {*_runs(old, 2)} - {*_runs(new, 2)}
         self._phrases |= {pair for pair in pairs if _ends_in_a_name(pair)}
-        sentences = (" ".join(words_in(sentence)) for sentence in sentences_in(was))
+        sentences = (" ".join(words_in_order(sentence)) for sentence in sentences_in(was))
         kept = " ".join(new)
         self._phrases |= {one for one in sentences if one.count(" ") > 1 and one not in kept}
         self._clues = self._names | {max(one.split(), key=len) for one in self._phrases}
@@ -63,11 +63,11 @@ class Claim:
         In a tool's output, a plain word is too likely to be there by chance.
         """
         if self._is_long:
-            return self._copied_in(words_in(text))
+            return self._copied_in(words_in_order(text))
         lowered = text.lower().replace(",", "")
         if not any(clue in lowered for clue in self._clues):  # Splitting is the slow part.
             return set()
-        words = words_in(text)
+        words = words_in_order(text)
         names = self._names.intersection(words)
         if is_output:
             names = set(filter(_SPELT_AS_A_NAME.search, names))
@@ -131,7 +131,7 @@ def texts_removed(context: Context, event: Edited) -> Iterator[tuple[str, str]]:
             yield was, ""
 
 
-def words_in(text: str) -> list[str]:
+def words_in_order(text: str) -> list[str]:
     """Words in lower case. A path goes by its last part, and unspaced scripts by characters."""
     text = normalised(text)
     words = " ".join(WORD.findall(text if text.isascii() else _UNSPACED.sub(r" \g<0> ", text)))

@@ -84,7 +84,7 @@ def _turn_messages(
     if turn.state is State.DROPPED:
         with_turn = (Repair(result.id, f"left out with its turn, #{turn.id}") for result in results)
         return ItemMessages(repairs=(_hidden(turn), *with_turn))
-    return _TurnBuilder(turn, results, target, sealed).shape()
+    return _TurnBuilder(turn, results, target, sealed).build()
 
 
 def messages_before_turn(turn: Item) -> ItemMessages:
@@ -113,7 +113,7 @@ class _TurnBuilder:
         self._pictures: list[Message] = []
         self._repairs: list[Repair] = []
 
-    def shape(self) -> ItemMessages:
+    def build(self) -> ItemMessages:
         if self._turn.state is State.ELIDED:
             self._blocks.extend(_marker(self._turn))
             self._repairs.append(_hidden(self._turn))

@@ -89,9 +89,9 @@ class _Builder:
             for tool in self._tools:
                 self._hash.update(tool.model_dump_json().encode())
 
-    def add(self, shape: ItemMessages) -> None:
-        self._repairs += shape.repairs
-        for message in shape.messages:
+    def add(self, sent: ItemMessages) -> None:
+        self._repairs += sent.repairs
+        for message in sent.messages:
             self._append(message)
 
     def tell(self, updates: Iterable[Update]) -> None:
@@ -101,13 +101,13 @@ class _Builder:
 
     def add_turn(self, turn: Item) -> None:
         results = self._context.results(turn)
-        shape = messages_of_turn(turn, results, self._target, False)
-        if shape.messages:
+        sent = messages_of_turn(turn, results, self._target, False)
+        if sent.messages:
             self._ensure_prompted()
             self.add(messages_before_turn(turn))
             if _has_seals(turn):
-                shape = self._sealed_if_possible(turn, results) or shape
-        self.add(shape)
+                sent = self._sealed_if_possible(turn, results) or sent
+        self.add(sent)
 
     def finish(self) -> Request:
         self._ensure_prompted()

@@ -32,7 +32,7 @@ def needs_consent(item: Item, *, interactive: bool = False) -> bool:
 
 def compactor_may_fold(context: Context, item: Item) -> bool:
     """Whether the compactor may put an item into a summary. Partners are judged apart."""
-    return why_protected(context, item) is None and not _in_this_turn(context, item)
+    return why_protected(context, item) is None and not _in_this_run(context, item)
 
 
 def compactor_may_elide(context: Context, item: Item) -> bool:
@@ -116,9 +116,9 @@ def _protection(item: Item, current_turn: int | None) -> str | None:
     return None
 
 
-def _in_this_turn(context: Context, item: Item) -> bool:
-    just_edited = item.edited_by_user and item.edited_seq > context.turn_began
-    unanswered = item.kind is Kind.USER and item.added_seq > context.turn_began
+def _in_this_run(context: Context, item: Item) -> bool:
+    just_edited = item.edited_by_user and item.edited_seq > context.run_began
+    unanswered = item.kind is Kind.USER and item.added_seq > context.run_began
     return just_edited or unanswered
 
 
@@ -164,5 +164,5 @@ def _check_compactor(context: Context, event: Edited, partners: list[Item]) -> N
         if not may(context, context[change.id]):
             _refuse_if(f"the compactor may not change #{change.id}")
     for partner in partners:
-        if partner.state is State.PINNED or _in_this_turn(context, partner):
+        if partner.state is State.PINNED or _in_this_run(context, partner):
             _refuse_if(f"the compactor may not change #{partner.id}, a partner")

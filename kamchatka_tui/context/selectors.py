@@ -34,7 +34,7 @@ _Choice = TypeVar("_Choice", bound=StrEnum)
 
 
 class Scope(NamedTuple):
-    """The context that a selector is tried on, and whose eyes it sees with."""
+    """The context that a selector is tried on, and the actor for whom, who may not see all."""
 
     context: Context
     counter: TokenCounter
@@ -63,7 +63,7 @@ def select(text: str, scope: Scope) -> tuple[int, ...]:
     """The items that a selector names, in order. It is an error if there are none."""
     selector = parse(text)
     for number in selector.named:
-        scope.context[number]
+        scope.context[number]  # This raises if there is no such item.
     ids = tuple(item.id for item in scope.context if selector.matches(scope, item))
     if not ids:
         raise SelectorError(f"No item matches {one_line(text)}. Nothing was changed.")

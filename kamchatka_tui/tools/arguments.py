@@ -1,10 +1,11 @@
 """A tool's arguments: their schema for the model, and checking what it sends."""
 
 import json
+import re
 from contextlib import suppress
-from typing import Any, TypeVar, get_origin
+from typing import Annotated, Any, TypeVar, get_origin
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from kamchatka_tui.context.content import JsonObject, ToolSpec
 from kamchatka_tui.errors import ToolError
@@ -20,6 +21,22 @@ _OTHER_NAMES = {
     "cmd": "command",
     "id": "ids",
 }
+_SPAN = re.compile(r"#?(\d{1,5})(?:-#?(\d{1,5}))?")
+
+
+def _as_list(value: object) -> object:
+    """Models also write one number bare, with the `#` that they see it with, or as `2, 4-9`."""
+    found: list[object] = []
+    for each in value if isinstance(value, list) else [value]:
+        for word in each.replace(",", " ").split() if isinstance(each, str) else [each]:
+            if span := _SPAN.fullmatch(str(word)):
+                found += range(int(span[1]), int(span[2] or span[1]) + 1) or [word]
+            else:
+                found.append(word)
+    return found
+
+
+ItemNumbers = Annotated[tuple[int, ...], BeforeValidator(_as_list)]
 
 
 class Arguments(BaseModel):

@@ -8,16 +8,16 @@ from collections.abc import Awaitable, Callable
 
 from textual.widget import Widget
 
-_STEPS_IN_A_RUSH = 3
-_SECONDS_OF_A_RUSH = 1
-_SECONDS_A_FRAME_IN_A_RUSH = 0.5
+_STEPS_IN_A_BURST = 3
+_SECONDS_OF_A_BURST = 1
+_SECONDS_A_FRAME_IN_A_BURST = 0.5
 
 
 class Pace:
-    """How quickly the agent's steps come. Painting each of a rush would slow it, and go unread."""
+    """How quickly the agent's steps come. Painting each of a burst would slow it, and go unread."""
 
     def __init__(self) -> None:
-        self._steps: deque[float] = deque([-math.inf] * _STEPS_IN_A_RUSH, _STEPS_IN_A_RUSH)
+        self._steps: deque[float] = deque([-math.inf] * _STEPS_IN_A_BURST, _STEPS_IN_A_BURST)
 
     def step(self, now: float) -> None:
         """Take note of a step."""
@@ -25,7 +25,7 @@ class Pace:
 
     def least_delay(self, now: float) -> float:
         """How long painting should wait, at the least."""
-        return _SECONDS_A_FRAME_IN_A_RUSH if now - self._steps[0] < _SECONDS_OF_A_RUSH else 0
+        return _SECONDS_A_FRAME_IN_A_BURST if now - self._steps[0] < _SECONDS_OF_A_BURST else 0
 
 
 class Debouncer:

@@ -36,10 +36,10 @@ ANYWHERE = (
     Key("app.main_thread", "ctrl+r,f5", "return from a subagent to the main thread"),
     Key("app.next_mode", "ctrl+n,f4", "go to the next mode: ask, auto, plan", "mode"),
     Key("app.pause", "f6", "pause before the next request, or show where it has paused"),
-    Key("app.step", "f7", "send one request, run its calls, and rest"),
+    Key("app.step", "f7", "send one request, run its calls, and pause"),
     Key("app.continue", "f8", "go on from a pause"),
     Key("app.help", "f1,ctrl+underscore", "show help", "help"),
-    Key("app.interrupt", "ctrl+c", "stop the turn; again to quit"),
+    Key("app.interrupt", "ctrl+c", "stop the run; again to quit"),
     Key("app.quit", "ctrl+q", "quit"),
 )
 EXTERNAL_EDITOR = Key("prompt.edit_externally", "ctrl+g", "write the message in $EDITOR")
@@ -58,7 +58,7 @@ PROMPT = (
     EXTERNAL_EDITOR,
 )
 BESIDE_THE_PROMPT = (
-    Key("prompt.stop", "escape", "stop the turn"),
+    Key("prompt.stop", "escape", "stop the run"),
     Key("prompt.set_aside", "ctrl+s", "set the draft aside until a question is answered"),
     Key("prompt.chat_up", "pageup", "scroll the chat up"),
     Key("prompt.chat_down", "pagedown", "scroll the chat down"),

@@ -17,6 +17,7 @@ from kamchatka_tui.agent.signals import ChildSignal, SessionOpened, SessionRerea
 from kamchatka_tui.context.events import Requested
 from kamchatka_tui.providers.reply import Delta
 from kamchatka_tui.ui import keys
+from kamchatka_tui.ui.breadcrumb import Breadcrumb
 from kamchatka_tui.ui.chat.pane import ChatPane
 from kamchatka_tui.ui.context.panel import ContextPanel
 from kamchatka_tui.ui.events.pane import EventsPane
@@ -27,11 +28,10 @@ from kamchatka_tui.ui.panes.pane import Pane
 from kamchatka_tui.ui.pause_bar import PauseBar, paused_agent
 from kamchatka_tui.ui.pause_guide import PauseGuide
 from kamchatka_tui.ui.prompt_area import PromptArea
-from kamchatka_tui.ui.quitting import LastWarning
+from kamchatka_tui.ui.quitting import DiscardWarning
 from kamchatka_tui.ui.services import UiServices
 from kamchatka_tui.ui.status import StatusLine
 from kamchatka_tui.ui.textual_patches import PatchedScreen
-from kamchatka_tui.ui.trail import Trail
 
 _ON_THIS_SCREEN = [key for key in keys.ANYWHERE if key.action not in ("interrupt", "quit")]
 
@@ -61,13 +61,13 @@ class MainScreen(PatchedScreen[None], inherit_bindings=False):
         self._panel = ContextPanel(services)
         frames = (self._panel, PaneFrame(EventsPane(services)), PaneFrame(self.chat))
         self.frames = {frame.pane.name or "": frame for frame in frames}
-        self._trail = Trail(services)
+        self._breadcrumb = Breadcrumb(services)
         self._pause_bar, self._pause_guide = PauseBar(services), PauseGuide(services, self)
         self._status = StatusLine(
             services, lambda: key_hints(services, self.focused, self.prompt_area)
         )
         self._pane_layout = PaneLayout(self, self.frames, services.project.user_state.choices)
-        self._warning = LastWarning(services, "your unsent message")
+        self._warning = DiscardWarning(services, "your unsent message")
         self._resumed = asyncio.Event()
 
     def compose(self) -> ComposeResult:
@@ -75,7 +75,7 @@ class MainScreen(PatchedScreen[None], inherit_bindings=False):
         self._arrange()
         left = Vertical(self.frames["chat"], self.prompt_area, id="left")
         right = Vertical(self.frames["context"], self.frames["events"], id="right")
-        yield self._trail
+        yield self._breadcrumb
         yield Container(left, right, id="panes")
         yield self._pause_bar
         yield self._status
@@ -110,8 +110,8 @@ class MainScreen(PatchedScreen[None], inherit_bindings=False):
         self._services.agent = agent
         self._tell_panes(SessionOpened())
         self._services.marks.clear()
-        self._trail.display = agent.thread.parent is not None
-        self._trail.refresh()
+        self._breadcrumb.display = agent.thread.parent is not None
+        self._breadcrumb.refresh()
         self.prompt_area.redraw()
         self._status.refresh()
 
@@ -124,7 +124,7 @@ class MainScreen(PatchedScreen[None], inherit_bindings=False):
 
         self._services.run_in_background(show)
 
-    def on_trail_clicked(self) -> None:
+    def on_breadcrumb_clicked(self) -> None:
         """Go back."""
         self.action_main_thread()
 

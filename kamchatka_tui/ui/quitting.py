@@ -6,10 +6,11 @@ from typing import Protocol, runtime_checkable
 from kamchatka_tui.ui.services import UiServices
 
 _SECONDS_TO_QUIT = 2
+_SECONDS_IN_FORCE = 5
 
 
 @runtime_checkable
-class HoldsWriting(Protocol):
+class HasUnsavedText(Protocol):
     """A screen with text that closing would lose."""
 
     def may_close(self, key: str) -> bool:
@@ -39,15 +40,14 @@ class QuitHandler:
     def _quit(self, key: str) -> None:
         screens = self._services.app.screen_stack
         # Each is asked, so that one more press is enough. The top screen's warning is shown.
-        answers = [screen.may_close(key) for screen in screens if isinstance(screen, HoldsWriting)]
+        answers = [
+            screen.may_close(key) for screen in screens if isinstance(screen, HasUnsavedText)
+        ]
         if all(answers):
             self._services.app.exit()
 
 
-_SECONDS_IN_FORCE = 5
-
-
-class LastWarning:
+class DiscardWarning:
     """A warning that counts for one key and one text, for as long as it is on the screen."""
 
     def __init__(self, services: UiServices, what: str) -> None:

@@ -32,8 +32,8 @@ class Fate(NamedTuple):
         return Holder("rewound", self.rewind) if self.rewind else None
 
     @property
-    def goes_without_saying(self) -> bool:
-        """Whether the word is that of the row which the item lies inside."""
+    def is_implied(self) -> bool:
+        """Whether the row that the item lies inside says the same, so its own need not."""
         return self.word in (("folded", "compacted") if self.summary else ("rewound",))
 
 

@@ -84,7 +84,7 @@ class RowWriter(NamedTuple):
         tags = {
             _failure(item): True,
             fate.word if fate else "elided": not state.is_sent_whole
-            and not (fate and fate.goes_without_saying),
+            and not (fate and fate.is_implied),
             "stale": state.is_sent_whole and staleness(context, item),
             WITHOUT_PICTURE: item.id in self.without_pictures,
             "pinned": state is State.PINNED and item.kind is not Kind.SYSTEM,

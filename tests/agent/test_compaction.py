@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import pytest
 
-from kamchatka_tui.agent.compaction.plan import plan_compaction, work_in_hand
+from kamchatka_tui.agent.compaction.plan import items_in_use, plan_compaction
 from kamchatka_tui.context.budget import measure
 from kamchatka_tui.context.items import FileChange, FileRead
 from tests.support.conversation import WORDS, Conversation
@@ -191,7 +191,7 @@ class TestALongTask:
 class TestPlanning:
     def plan(self, chat, room=0):
         budget = measure(chat.context, chat.request(), WORDS, window=40_000)
-        return plan_compaction(chat.context, budget, 0, work_in_hand(chat.context, budget, room))
+        return plan_compaction(chat.context, budget, 0, items_in_use(chat.context, budget, room))
 
     def test_a_result_hardly_longer_than_its_marker_is_not_elided(self):
         chat = Conversation()

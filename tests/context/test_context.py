@@ -38,7 +38,7 @@ class TestReplay:
     def test_no_events_make_an_empty_context(self):
         context = replay([])
         assert (len(context), context.seq, context.revision, context.tools) == (0, 0, 0, ())
-        assert (context.last_user_message, context.turn_began) == (None, 0)
+        assert (context.last_user_message, context.run_began) == (None, 0)
 
     def test_any_prefix_of_a_log_gives_the_context_of_that_moment(self, chat):
         note = chat.reference()
@@ -234,14 +234,14 @@ class TestFiles:
 class TestTheCurrentTurn:
     def test_the_first_begins_with_the_log(self, chat):
         chat.user()
-        assert chat.context.turn_began == 0
+        assert chat.context.run_began == 0
 
     def test_it_begins_after_the_models_last_work(self, chat):
         _, result = chat.tool_step()
         chat.reference()
         chat.user()
         chat.user()
-        assert chat.context.turn_began == chat[result].added_seq
+        assert chat.context.run_began == chat[result].added_seq
 
     def test_the_latest_user_message_is_known(self, chat):
         chat.user()

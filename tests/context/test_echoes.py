@@ -10,7 +10,7 @@ from kamchatka_tui.context.echoes import (
     claims_removed,
     echoes_of,
     texts_removed,
-    words_in,
+    words_in_order,
 )
 from kamchatka_tui.context.edits import Add, Correct, Revise
 from kamchatka_tui.errors import ConflictError, ConsentError, EditError
@@ -302,4 +302,4 @@ class TestWhatAnEditRemoved:
     ],
 )
 def test_words_are_compared_in_their_plainest_form(text, words):
-    assert words_in(text) == words
+    assert words_in_order(text) == words

@@ -1,7 +1,7 @@
 from kamchatka_tui.ui.debouncer import Pace
 
 
-def test_painting_waits_only_while_steps_come_in_a_rush():
+def test_painting_waits_only_while_steps_come_in_a_burst():
     pace = Pace()
     for now in (0, 1, 2, 2.1):
         pace.step(now)

@@ -5,9 +5,9 @@ from collections.abc import Collection
 from kamchatka_tui.agent.compaction.plan import (
     Plan,
     is_reminder,
+    items_in_use,
     last_steps,
     plan_compaction,
-    work_in_hand,
 )
 from kamchatka_tui.agent.compaction.reminder import remind, reminder_is_due
 from kamchatka_tui.agent.compaction.summary import draft_summary
@@ -77,8 +77,8 @@ class Compactor:
         session.check_files(self._thread.project.workspace)
         budget = session.budget()
         goal = round(min(budget.compactable, budget.usable or budget.compactable) * GOAL)
-        in_hand = work_in_hand(session.context, budget, goal)
-        gentle = plan_compaction(session.context, budget, goal, {*spare, *in_hand})
+        in_use = items_in_use(session.context, budget, goal)
+        gentle = plan_compaction(session.context, budget, goal, {*spare, *in_use})
         return gentle or plan_compaction(session.context, budget, goal, spare)
 
     async def carry_out(self, plan: Plan, reason: str, trigger: str = "manual") -> Edited:
@@ -103,10 +103,10 @@ class Compactor:
         return event
 
     def _plan(self, budget: Budget) -> Plan:
-        """A plan that spares the work in hand, unless the request would then still not fit."""
+        """A plan that spares the items in use, unless the request would then still not fit."""
         context, usable = self._thread.session.context, budget.usable or 0
         goal = round(usable * GOAL)
-        plan = plan_compaction(context, budget, goal, work_in_hand(context, budget, goal * 3 // 4))
+        plan = plan_compaction(context, budget, goal, items_in_use(context, budget, goal * 3 // 4))
         fits = budget.compactable - plan.frees <= usable
         return plan if fits else plan_compaction(context, budget, goal)
 

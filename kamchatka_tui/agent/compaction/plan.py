@@ -12,7 +12,7 @@ from kamchatka_tui.context.staleness import staleness
 
 _WORTH_ELIDING = 4 * MARKER_TOKENS
 _STEPS_SPARED = 2
-_STEPS_IN_HAND = 6
+_STEPS_IN_USE = 6
 _LONGEST_SUMMARY = 2_000
 _SHORTEST_SUMMARY = 100
 
@@ -83,12 +83,12 @@ def last_steps(context: Context, budget: Budget, most: int) -> list[list[Item]]:
     return [[turn, *context.results(turn)] for turn in islice(turns, most)]
 
 
-def work_in_hand(context: Context, budget: Budget, room: int) -> set[int]:
+def items_in_use(context: Context, budget: Budget, room: int) -> set[int]:
     """What a pass should spare: the last steps, and whatever else in use fits in `room` tokens.
 
     That is the latest read of each file that the model has just changed, and then earlier steps.
     """
-    steps = last_steps(context, budget, _STEPS_IN_HAND)
+    steps = last_steps(context, budget, _STEPS_IN_USE)
     spared = {item.id for step in steps[:_STEPS_SPARED] for item in step}
     results = (item.entry.result for step in steps for item in step)
     changed = dict.fromkeys(result.change.path for result in results if result and result.change)

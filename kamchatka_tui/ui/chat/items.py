@@ -128,7 +128,7 @@ class ChatRenderer(NamedTuple):
             return "elided"
         if turn and self.fates.of(turn) == fate:
             return ""
-        is_summarised = fate.summary and fate.goes_without_saying
+        is_summarised = fate.summary and fate.is_implied
         return f"in summary #{fate.summary}" if is_summarised else fate.word
 
     def _heading(self, item: Item, name: Spans) -> Strip:

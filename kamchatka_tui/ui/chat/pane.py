@@ -173,15 +173,15 @@ class ChatPane(ItemPane[ChatRow]):
 
     def render_entry(self, index: int, width: int) -> Sequence[Strip]:
         row, session, feed = self.rows[index], self.services.session, self._feed
-        painter = ChatRenderer(session, feed.fates, width, self.palette, row in feed.expanded)
+        renderer = ChatRenderer(session, feed.fates, width, self.palette, row in feed.expanded)
         if isinstance(row, int):
             item = session.context[row]
-            files = painter.changed_files(item, self.services.keymap.first("item.changes"))
-            return chain(painter.item(item), files, painter.hit(item, self.sought))
+            files = renderer.changed_files(item, self.services.keymap.first("item.changes"))
+            return chain(renderer.item(item), files, renderer.hit(item, self.sought))
         if isinstance(row, Holder):
-            return painter.rewound(row)
+            return renderer.rewound(row)
         if isinstance(row, EditRow):
-            return painter.edit(self._edit_at(row))
+            return renderer.edit(self._edit_at(row))
         if isinstance(row, ChildRow):
             return child_lines(session.context, row.call, self._progress(row), width, self.palette)
         if isinstance(row, Remark):

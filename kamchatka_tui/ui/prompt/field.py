@@ -15,11 +15,18 @@ from kamchatka_tui.store.user_state import Draft
 from kamchatka_tui.ui.colours import palette_for
 from kamchatka_tui.views.controls import show_controls
 
+MAX_ROWS = 8
+MAX_BYTES = 2_000_000
+# A longer paste becomes a chip.
+PASTE_LINES, PASTE_CHARACTERS = 8, 1_000
+# Text that is put back stays open to editing up to here, where TextArea starts to lag.
+OPEN_LINES, OPEN_CHARACTERS = 200, 10_000
+
 _LABEL = re.compile(r"\[paste \d+ · [\d,]+ \w+\]")
 
 
 class Chips:
-    """The texts behind the labels. A label that this object did not make is ordinary text."""
+    """Long pastes, and the labels that stand for them. A label from elsewhere is plain text."""
 
     def __init__(self) -> None:
         self._texts: dict[str, str] = {}
@@ -53,14 +60,6 @@ class Chips:
         """The ends of the label that the column is inside, or else the column twice."""
         inside = ((start, end) for start, end in self.spans(line) if start < column < end)
         return next(inside, (column, column))
-
-
-MAX_ROWS = 8
-MAX_BYTES = 2_000_000
-# A longer paste becomes a chip.
-PASTE_LINES, PASTE_CHARACTERS = 8, 1_000
-# Text that is put back stays open to editing up to here, where TextArea starts to lag.
-OPEN_LINES, OPEN_CHARACTERS = 200, 10_000
 
 
 class Field(TextArea):

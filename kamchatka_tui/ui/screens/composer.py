@@ -22,7 +22,7 @@ from kamchatka_tui.ui import keys
 from kamchatka_tui.ui.debouncer import Debouncer
 from kamchatka_tui.ui.lines.document import Document
 from kamchatka_tui.ui.panes.frame import set_titles
-from kamchatka_tui.ui.quitting import LastWarning
+from kamchatka_tui.ui.quitting import DiscardWarning
 from kamchatka_tui.ui.screens.dialog import Dialog
 from kamchatka_tui.ui.screens.passages import section
 from kamchatka_tui.ui.services import UiServices
@@ -117,7 +117,7 @@ class Composer(Dialog[str]):
         self._editor = _Editor(draft, soft_wrap=True, highlight_cursor_line=False)
         self._editor.cursor_blink = False
         self._at_first = self._editor.text
-        self._warning = LastWarning(services, "your changes")
+        self._warning = DiscardWarning(services, "your changes")
         self._counting = Debouncer(self, _SECONDS_BEFORE_COUNTING, self._count)
 
     def body(self) -> Iterable[Widget]:

@@ -52,20 +52,22 @@ class PageScreen(ScrollingDialog[None]):
     def __init__(self, services: UiServices, page: Page) -> None:
         super().__init__(services, page.title)
         self._page = page
-        self._leads = any(passage.turn for passage in page.passages)
-        self._document = ChoosingDocument() if self._leads else Document()
+        self._has_turns = any(passage.turn for passage in page.passages)
+        self._document = ChoosingDocument() if self._has_turns else Document()
 
     def body(self) -> Iterable[Widget]:
         yield self._document
 
     def key_hints(self) -> Hints:
         keymap = self.services.keymap
-        follow = [(keymap.first("page.follow"), "its turn and reasoning")] if self._leads else []
+        follow = (
+            [(keymap.first("page.follow"), "its turn and reasoning")] if self._has_turns else []
+        )
         return [("↑↓", "move"), *follow, *keymap.hints(keys.PAGE)]
 
     def on_mount(self) -> None:
         self._document.show(map(section, self._page.passages))
-        if self._leads:
+        if self._has_turns:
             self._document.move_cursor(0)
 
     def action_copy(self) -> None:

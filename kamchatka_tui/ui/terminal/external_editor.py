@@ -25,7 +25,7 @@ async def edit_externally(app: App[Any], text: str) -> str | None:
     argv = _editor()
     try:
         with _private_file(text) as path:
-            with _terminal_lent(app):
+            with _suspended(app):
                 status = await _run([*argv, str(path)])
             edited = path.read_bytes().decode("utf-8", "replace")
     except OSError as error:
@@ -61,23 +61,23 @@ def _editor() -> list[str]:
 
 
 @contextmanager
-def _terminal_lent(app: App[Any]) -> Iterator[None]:
+def _suspended(app: App[Any]) -> Iterator[None]:
     if app.is_headless:
         yield
         return
-    lent = ExitStack()
+    stack = ExitStack()
     try:
         # Nothing drains Textual's output while it is suspended, so painting must wait.
-        lent.enter_context(app.batch_update())
-        lent.enter_context(app.suspend())
+        stack.enter_context(app.batch_update())
+        stack.enter_context(app.suspend())
         # A ctrl+c meant for the editor reaches this process too.
-        lent.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, lambda *_: None))
+        stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, lambda *_: None))
         yield
     except SuspendNotSupported as error:
         raise KamchatkaError("This terminal cannot run an editor. Edit the text here.") from error
     finally:
         # Closed this way, `suspend` sees no exception; it would not take the terminal back.
-        lent.close()
+        stack.close()
 
 
 async def _run(argv: list[str]) -> int:

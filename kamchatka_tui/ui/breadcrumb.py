@@ -11,14 +11,14 @@ from kamchatka_tui.ui.static_lines import StaticLines, spread
 from kamchatka_tui.views.children import child_name, child_prompt
 
 
-class Trail(StaticLines):
+class Breadcrumb(StaticLines):
     """Hidden while the main thread is in view."""
 
     class Clicked(Message):
         """The user wants the main thread."""
 
     def __init__(self, services: UiServices) -> None:
-        super().__init__(self._draw_trail)
+        super().__init__(self._draw_breadcrumb)
         self._services = services
         self.display = False
 
@@ -26,7 +26,7 @@ class Trail(StaticLines):
         """Go back."""
         self.post_message(self.Clicked())
 
-    def _draw_trail(self, width: int, palette: Palette) -> Sequence[Strip]:
+    def _draw_breadcrumb(self, width: int, palette: Palette) -> Sequence[Strip]:
         if (link := self._services.thread.parent) is None:
             return ()
         context = link.thread.session.context
