@@ -106,12 +106,13 @@ async def compact(env: CommandEnv, selector: str) -> None:
         spare = set(env.select(selector)) if selector else set()
         if not (plan := compactor.plan_on_request(spare)):
             raise EditError("There is nothing to compact: what is here is pinned, or is still new.")
-        ids, context, sizes = (*plan.elide, *plan.fold), session.context, session.budget().rows
+        ids, context, budget = (*plan.elide, *plan.fold), session.context, session.budget()
+        # In the provider's count, as the heading is.
+        sizes = {n: compact_number(round(budget.rows[n] * budget.scale)) for n in ids}
         rows = [
             Choice(
                 f"{'elide' if number in plan.elide else 'fold '} #{number}",
-                f"{compact_number(sizes[number]):>4}  "
-                + title(context, context[number], Actor.USER),
+                f"{sizes[number]:>4}  {title(context, context[number], Actor.USER)}",
             )
             for number in ids
         ]

@@ -15,7 +15,7 @@ def edit(monkeypatch):
         monkeypatch.setenv("VISUAL", "")
         monkeypatch.setenv("EDITOR", editor)
         async with App().run_test() as pilot:
-            return await edit_externally(pilot.app, text, ".py")
+            return await edit_externally(pilot.app, text)
 
     return edit
 
@@ -23,7 +23,7 @@ def edit(monkeypatch):
 async def test_the_file_is_private_and_removed(edit):
     script = "import os, sys; p = sys.argv[1]; print(oct(os.stat(p).st_mode), p, file=open(p, 'w'))"
     mode, path = (await edit(shlex.join([sys.executable, "-c", script]))).split(" ", 1)
-    assert (mode, Path(path).suffix) == ("0o100600", ".py")
+    assert (mode, Path(path).suffix) == ("0o100600", ".md")
     assert not Path(path).parent.exists()
 
 
