@@ -66,7 +66,7 @@ async def _search(
     await env.program.connection.described(env.thread)
     meter, model = env.session.meter, env.project.connected_model()
     plan = await asyncio.to_thread(make_plan, claim, context, meter, among)
-    cost = await quote(plan, reply_size(env.session, claim.turn), model.price)
+    cost = await asyncio.to_thread(quote, plan, reply_size(env.session, claim.turn), model.price)
     offer = report.offer(plan, cost, env.session.context)
     if not await env.confirm(f"Find {report.title(claim)}?", "Search", offer):
         return None

@@ -55,8 +55,9 @@ async def test_the_editor_selects_the_guilty_line_whatever_else_ends_a_row(app, 
         await ui.becomes("paaa")
         await search(ui, "/why 4 4711")
         await ui.sees("▶ 3 Use 4711.")
-        await ui.press("e")
+        await ui.type("ee")
         await ui.sees("revise #2")
+        assert len(ui.app.screen_stack) == 3
         assert ui.app.focused.selected_text == "Use 4711."
 
 

@@ -1,5 +1,6 @@
 """One `/why`: its requests to the model, and what they showed."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -46,6 +47,7 @@ class Experiment:
         self.is_settled = False
         """Whether the search of items ran to its end, so that the lines may follow."""
         self._quote = quote
+        self._latest = plan.control
         self._lacking: dict[Without, list[frozenset[str]]] = defaultdict(list)
 
     @property
@@ -120,6 +122,9 @@ class Experiment:
         return trial
 
     async def _run(self, probe: Probe, label: str) -> Trial:
+        # Laying out a long context takes a second. A repeat has the probe that has done so.
+        self._latest = probe = self._latest if probe == self._latest else probe
+        await asyncio.to_thread(probe.budget, self.thread.session.meter)
         content = (await run_probe(self.thread, probe)).content
         said, lacking = self.claim.is_made_in(content), self.claim.lacking_in(content)
         self.runs.append(Trial(label, said, answer_text(content), lacking))

@@ -1,5 +1,6 @@
 """What a search is likely to cost, and the most that it can."""
 
+import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate, islice
 from typing import NamedTuple
@@ -37,8 +38,11 @@ class Quote(NamedTuple):
     most: Cost
 
 
-async def quote(plan: Plan, reply_tokens: int, price: Price) -> Quote:
-    """Rehearse the search on a model that never wavers, with the likeliest items as the cause."""
+def quote(plan: Plan, reply_tokens: int, price: Price) -> Quote:
+    """Rehearse the search on a model that never wavers, with the likeliest items as the cause.
+
+    It runs an event loop of its own, so call it from a worker thread.
+    """
     budget, most = plan.budget, most_requests(plan)
     sizes = {number: round(tokens * budget.scale) for number, tokens in budget.rows.items()}
     starts = dict(zip(sizes, accumulate(sizes.values(), initial=budget.tools), strict=False))
@@ -47,7 +51,7 @@ async def quote(plan: Plan, reply_tokens: int, price: Price) -> Quote:
         cached = min(cached, size)
         return Usage(input=size, output=reply_tokens, cached=cached, cache_written=size - cached)
 
-    trials = await _rehearsal(plan.items, most)
+    trials = _rehearsal(plan.items, most)
     if other := other_side(plan, frozenset(_likeliest(plan.items))):
         trials = [*trials, *[other] * (FINAL_LEAD - trials.count(other))][:most]
     for_items = [
@@ -59,7 +63,7 @@ async def quote(plan: Plan, reply_tokens: int, price: Price) -> Quote:
     for_lines: list[Usage] = []
     for item in map(plan.context.__getitem__, _likeliest(plan.items)):
         if (left := most - len(for_items) - len(for_lines)) and len(item_lines(item)) > 1:
-            trials = await _rehearsal(plan.order_of_lines(item), left, Tally())
+            trials = _rehearsal(plan.order_of_lines(item), left, Tally())
             for_lines += (
                 usage(budget.total, budget.total if trial in trials[:at] else starts[item.id])
                 for at, trial in enumerate(trials)
@@ -91,14 +95,14 @@ def _likeliest(order: Order) -> list[int]:
     return holders or [*order.candidates[middle : middle + 1]]
 
 
-async def _rehearsal(order: Order, most: int, control: Tally | None = None) -> list[Without]:
+def _rehearsal(order: Order, most: int, control: Tally | None = None) -> list[Without]:
     trials, cause = [], _likeliest(order)
 
     async def says(without: Without) -> bool:
         trials.append(without)
         return not (cause and without.issuperset(cause))
 
-    await order.search(says).run(most, control)
+    asyncio.run(order.search(says).run(most, control))
     return trials
 
 

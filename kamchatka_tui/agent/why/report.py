@@ -31,11 +31,11 @@ def title(claim: Claim) -> str:
 
 
 def offer(plan: Plan, quote: Quote, now: Context) -> str:
-    """The cost, the suspects, and what the user would not expect of the requests."""
+    """The cost, what the user would not expect of the requests, and the suspects."""
     items, lines, most = quote
     said = [f"Likely: {_cost(items)}"]
     said += [f"Its lines: {_cost(lines)}"] if lines.requests else []
-    said += [f"At most: {_cost(most)}", *_suspects(plan)]
+    said += [f"At most: {_cost(most)}"]
     if too_much := plan.control.elide:
         said.append(f"To fit the window, every run elides {numbers(too_much, most=3)}.")
     sent = [now[n] for n in plan.budget.rows if plan.context[n].state.is_sent_whole]
@@ -43,7 +43,7 @@ def offer(plan: Plan, quote: Quote, now: Context) -> str:
         said.append(f"It sends {numbers(hidden, most=3)}, which you have since hidden.")
     if redacted := [item.id for item in sent if item.redacted]:
         said.append(f"It cannot try {numbers(redacted, most=3)}, which you have since redacted.")
-    return "\n".join(said)
+    return "\n".join([*said, *_suspects(plan)])
 
 
 def _suspects(plan: Plan) -> Iterator[str]:

@@ -44,6 +44,7 @@ class WhyScreen(ScrollingDialog[Item]):
         self._document = ChoosingDocument()
         self._requests: asyncio.Task[None] | None = None
         self._doing = ""
+        self._revising = asyncio.Lock()
         self._advice: dict[int, str] = {}
         self._after: Trial | None = None
 
@@ -98,12 +99,15 @@ class WhyScreen(ScrollingDialog[Item]):
 
         Instructions are pinned, and a question about that would be hidden under this page.
         """
+        if self._revising.locked():  # The key came twice.
+            return
         if self._requests:
             self._requests.cancel()
         item, then = self._env.session.context[cause.id], item_lines(cause)
         guilty = self._experiment.guilty_lines.get(cause.id, ())
         lines = filter(None, (find_line(then[n - 1], item_lines(item), near=n) for n in guilty))
-        revised = await revise(self.services, self._env, item, lines=sorted(lines), agreed=True)
+        async with self._revising:
+            revised = await revise(self.services, self._env, item, lines=sorted(lines), agreed=True)
         if revised and self.is_attached:
             if not self._env.program.stoppable:  # Reading and writing are not the search's time.
                 self._env.project.limits.restart()
