@@ -362,6 +362,18 @@ async def test_the_user_is_not_cleared_of_words_that_another_item_passes_on(star
     assert "which may pass on your own words" in rig.printed[0]
 
 
+async def test_the_quote_for_a_call_counts_the_runs_without_the_users_words(start, server):
+    wanted = Turn(calls=[call("shell", command="rm -r data")])
+    rig = await start(wanted, "Done.")
+    await rig.do("!echo rm -r data")
+    await rig.say()
+    server.script = lambda request: wanted if "rm -r data" in request.text else "What now?"
+    await why_call(rig.env, CallRef(4, 0))
+    assert "Likely: 9 requests" in rig.questions[-1].detail
+    assert rig.printed[-1] == "cause: #2"
+    assert sum(e.type == "probe" and not e.without_lines for e in rig.session.events) == 9
+
+
 async def test_a_call_that_the_user_spelt_out_is_theirs_in_6_requests(start, server):
     wanted = Turn(calls=[call("shell", command="rm -r data")])
     rig = await start(wanted, "Done.")
@@ -388,6 +400,15 @@ async def test_the_quote_names_what_has_since_been_hidden_or_redacted(start, ser
     await rig.do("/redact 5")
     with pytest.raises(UsageError, match="is redacted"):
         await rig.do("/why 5 4711")
+
+
+@pytest.mark.parametrize(("phrase", "error"), [("80", "a revision of #3"), ('" "', "does not say")])
+async def test_only_words_that_the_model_said_are_searched_for(start, phrase, error):
+    rig = await start(CLAIM)
+    await rig.say()
+    await rig.do("/revise 3 It is on port 80.")
+    with pytest.raises(UsageError, match=error):
+        await rig.do(f"/why 3 {phrase}")
 
 
 @pytest.mark.parametrize("line", ["/redact 2", "/new", "/model other"])

@@ -29,11 +29,11 @@ class Claim(NamedTuple):
         claim = cls(require_turn(turn), phrase)
         if turn.redacted:
             raise UsageError(f"#{turn.id} is redacted, so what it said is no longer known.")
-        if not phrase.strip() or not claim.is_made_in(turn.entry.content):
-            raise UsageError(
-                f"#{turn.id} does not say {one_line(phrase)!r}. Quote a few of its words."
-            )
-        return claim
+        if phrase.strip() and claim.is_made_in(turn.entry.content):
+            return claim
+        if phrase.strip() and claim.is_made_in(turn.content):
+            raise UsageError(f"That is from a revision of #{turn.id}. Quote its first version.")
+        raise UsageError(f"#{turn.id} does not say {one_line(phrase)!r}. Quote a few of its words.")
 
     @classmethod
     def of_call(cls, turn: Item, index: int) -> "Claim":
