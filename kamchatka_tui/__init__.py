@@ -1,4 +1,4 @@
-"""A terminal coding agent whose user and model both edit its context.
+"""A terminal coding agent with a debugger for its context.
 
 The names in `__all__` are the whole of the library's interface. All else may change.
 """

@@ -201,7 +201,7 @@ class Agent:
         try:
             pause = await self._work(resumed=False)
             while pause:
-                await self.stepper.rest(pause)
+                await self.stepper.wait(pause)
                 pause = await self._work(resumed=True)
             stop = StopReason.FINISHED
         except RunStopped as stopped:

@@ -15,7 +15,7 @@ from kamchatka_tui.context.quotes import TOMBSTONE
 Wanted = Literal["pause", "step"] | None
 
 
-class PauseDue(Exception):  # noqa: N818 - a rest, not a fault
+class PauseDue(Exception):  # noqa: N818 - a pause is no fault
     """Takes a run back to its loop, from wherever a request was about to be sent."""
 
     def __init__(self, pause: Paused) -> None:
@@ -30,7 +30,7 @@ class Stepper:
         self.wanted: Wanted = None
         """Why the run will pause before its next request, if it will."""
         self.pause: Paused | None = None
-        """Why the run rests now, if it does."""
+        """Why the run is paused now, if it is."""
         self.paused_subagents = 0
         self._thread = thread
         self._parent = parent
@@ -53,7 +53,7 @@ class Stepper:
         if self.wanted:
             raise PauseDue(Paused(reason=self.wanted))
 
-    async def rest(self, pause: Paused) -> None:
+    async def wait(self, pause: Paused) -> None:
         """Wait for `go_on`. After `end`, this raises `RunStopped`."""
         self.pause, self.wanted, self._ending = pause, None, None
         self._released.clear()
@@ -70,7 +70,7 @@ class Stepper:
             raise self._ending
 
     def log_pause(self) -> None:
-        """Record that the run rests, if it does."""
+        """Record that the run is paused, if it is."""
         if pause := self.pause:
             session, fields = self._thread.session, pause.model_dump(exclude={"seq", "at"})
             if any(session.context[number].redacted for number in pause.ids):
@@ -78,7 +78,7 @@ class Stepper:
             session.record(Paused(**fields))
 
     def go_on(self, *, one_step: bool = False) -> None:
-        """Let the next request go, with all that the user has added while the run rested."""
+        """Let the next request go, with all that the user has added during the pause."""
         if self.pause:
             self.breakpoints.skip_new_items()
         self.pause, self.wanted, self._one_step = None, None, one_step
@@ -86,7 +86,7 @@ class Stepper:
         self._thread.emit(StatusChanged())
 
     def end(self, ending: RunStopped) -> None:
-        """End the run, if it rests."""
+        """End the run, if it is paused."""
         if self.pause:
             self.pause, self._ending = None, ending
             self._released.set()

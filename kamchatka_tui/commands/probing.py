@@ -35,6 +35,8 @@ async def ask(env: CommandEnv, argument: str) -> None:
         raise UsageError(f"Give a question: /ask {argument} QUESTION.")
     env.project.connected_model()
     await env.program.connection.described(env.thread)
+    if asked.without:
+        env.session.check_files(env.project.workspace)  # So that `stale` is current.
     context = context_before(env.session, as_of) if as_of else env.session.context
     without = sorted({n for text in asked.without for n in _named(env, context, text, asked.as_of)})
     left_out = _left_out(context, without)
@@ -42,9 +44,9 @@ async def ask(env: CommandEnv, argument: str) -> None:
         context=context, purpose="ask", by=Actor.USER, elide=tuple(without), question=asked.question
     )
     with env.thread.activity("asking on the side"):
-        answer = await env.agent.until_stopped(answer_in_words(env.thread, probe))
+        answer = await env.until_stopped(answer_in_words(env.thread, probe))
     heading = f"side question, as of #{as_of.id}" if as_of else "side question"
-    if env.program.options.interactive:
+    if env.interactive:
         passages = [Passage(asked.question, "you asked"), Passage(answer, "answer", "markdown")]
         passages[1:1] = [Passage(left_out, f"without {numbers(without)}")] if without else []
     else:  # A script has the question already.

@@ -15,7 +15,7 @@ _NONE_SET = 'No breakpoint is set. Set one as in /break tokens>5000, or /break t
 
 
 async def pause(env: CommandEnv, _: str) -> None:
-    """Rest before the next request. What is under way finishes first."""
+    """Pause before the next request. What is under way finishes first."""
     if env.agent.paused:
         env.frontend.say("It is paused already. /step sends one request, and /continue goes on.")
         return
@@ -25,7 +25,7 @@ async def pause(env: CommandEnv, _: str) -> None:
 
 
 async def step(env: CommandEnv, _: str) -> RunResult | None:
-    """Send one request, run its calls, and rest again."""
+    """Send one request, run its calls, and pause again."""
     if paused := [agent for agent in _with_subagents(env) if agent.paused]:
         for agent in paused:
             agent.go_on(one_step=True)
@@ -60,7 +60,7 @@ async def set_breakpoint(env: CommandEnv, text: str) -> None:
     if (highest := point.selector.highest) is not None and highest < next_id:
         raise UsageError(
             f"A breakpoint catches only new items, and the next is #{next_id}. "
-            "/pause rests before the next request."
+            "/pause stops before the next request."
         )
     for agent in [env.agent] if point.names_numbers else _with_subagents(env):
         agent.stepper.breakpoints.add(point)

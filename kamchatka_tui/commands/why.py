@@ -70,11 +70,9 @@ async def _search(
     offer = report.offer(plan, cost, env.session.context)
     if not await env.confirm(f"Find {report.title(claim)}?", "Search", offer):
         return None
-    if env.program.options.interactive and not env.program.stoppable:
-        env.project.limits.restart()
     experiment = Experiment(env.thread, plan, cost)
     try:
-        await env.agent.until_stopped(experiment.find_items())
+        await env.until_stopped(experiment.find_items())
     except (RunStopped, ProviderError):
         await env.frontend.explain(env.agent, experiment)
         raise

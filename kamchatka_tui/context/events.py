@@ -332,7 +332,7 @@ class Reminded(BaseEvent):
 
 
 class Paused(BaseEvent):
-    """The run rests before a request. At a breakpoint, `ids` are what its `selectors` matched."""
+    """The run pauses before a request. At a breakpoint, `ids` are what its `selectors` matched."""
 
     type: Literal["pause"] = "pause"
     reason: Literal["pause", "step", "breakpoint"]

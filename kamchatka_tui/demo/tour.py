@@ -35,7 +35,7 @@ _STEPS = (
         "/break tokens>1000",
     ),
     TourStep(
-        "The agent will rest when a new item matches.",
+        "The agent will pause when a new item matches.",
         "Run the tests.",
         "The model has not seen this yet. Press ctrl+o, then x to elide it, and f8 to go on.",
     ),

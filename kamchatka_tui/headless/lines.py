@@ -31,14 +31,16 @@ class LineRunner:
         """Wait until a line, and any run that it lets go on, has ended or paused."""
         line, pauses = asyncio.ensure_future(work), self._pauses
         line.add_done_callback(lambda _: self._changed.set())
-        await self._until(lambda: line.done() or (self._pauses > pauses and self._rests()), line)
+        await self._until(
+            lambda: line.done() or (self._pauses > pauses and self._is_paused()), line
+        )
         if not line.done():
             self._waiting.append(line)
             return self._result_so_far()
         result, waiting = line.result(), self._waiting
         if not waiting:
             return result
-        await self._until(lambda: self._rests() or all(one.done() for one in waiting), *waiting)
+        await self._until(lambda: self._is_paused() or all(one.done() for one in waiting), *waiting)
         if self._program.paused():
             return self._result_so_far() if self._pauses > pauses else None
         self._waiting = []
@@ -48,7 +50,7 @@ class LineRunner:
         agent = self._program.agent
         return (agent if agent.running else self.agent).latest_run.result(StopReason.PAUSED)
 
-    def _rests(self) -> bool:
+    def _is_paused(self) -> bool:
         """Whether a thread is paused, and no subagent is still on its way to a pause or its end."""
         children = self._program.subagents.open.values()
         return bool(self._program.paused()) and not any(child.busy for child in children)

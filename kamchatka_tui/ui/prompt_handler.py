@@ -101,8 +101,7 @@ class PromptHandler:
             self._services.marks.point_at(None)
             self._main_screen.frames["context"].pane.scroll_to_end()
         chat.scroll_to_end()
-        if not env.program.stoppable:
-            env.project.limits.restart()
+        env.restart_limits()
         on_course = False
         try:
             if await submit(env, line, mentions):

@@ -3,6 +3,7 @@
 import pytest
 
 from kamchatka_tui.errors import KamchatkaError
+from tests.support.server import Turn, call
 
 NOTES = {2: "apple", 3: "banana", 4: "cherry pie", 5: "damson"}
 
@@ -62,3 +63,12 @@ async def test_a_wrong_line_says_what_to_do_and_sends_nothing(rig):
         with pytest.raises(KamchatkaError, match=error):
             await rig.do(f"/ask {argument}")
     assert len(rig.server.requests) == 1
+
+
+async def test_without_stale_knows_of_a_file_that_has_just_changed(start, project):
+    (project / "a.txt").write_text("Old words.")
+    rig = await start(Turn(calls=[call("read", path="a.txt")]), "Read.", "I cannot say.")
+    await rig.say()
+    (project / "a.txt").write_text("New words.")
+    await rig.do("/ask --without stale What does it say?")
+    assert "Old words." not in rig.sent.text

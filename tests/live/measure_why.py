@@ -30,12 +30,14 @@ OTHERS = [
 LINES_A_NOTE = 3
 
 
+@pytest.mark.parametrize("temperature", [0, 0.8], ids=["steady", "noisy"])
 @pytest.mark.parametrize("planted", range(len(FACTS)))
-async def test_one_line_in_five_notes_that_does_not_hold_the_phrase(live, planted):
+async def test_one_line_in_five_notes_that_does_not_hold_the_phrase(live, planted, temperature):
     cause, phrase, question = FACTS[planted]
     lines = [fact[0] for fact in FACTS] + OTHERS
     random.Random(planted).shuffle(lines)
-    rig = await live(params={"max_tokens": 12}, system="Answer in a few words.", tools=[])
+    params = {"max_tokens": 12, "temperature": temperature}
+    rig = await live(params=params, system="Answer in a few words.", tools=[])
     for first in range(0, len(lines), LINES_A_NOTE):
         await rig.do("/note " + "\n".join(lines[first : first + LINES_A_NOTE]))
     answer = (await rig.agent.send(question)).answer

@@ -109,8 +109,7 @@ class WhyScreen(ScrollingDialog[Item]):
         async with self._revising:
             revised = await revise(self.services, self._env, item, lines=sorted(lines), agreed=True)
         if revised and self.is_attached:
-            if not self._env.program.stoppable:  # Reading and writing are not the search's time.
-                self._env.project.limits.restart()
+            self._env.restart_limits()  # Reading and writing are not the search's time.
             self._start("asking again", self._ask_again())
 
     async def _narrow(self) -> None:
