@@ -58,14 +58,15 @@ def run_tour(program: Program, tour: Tour) -> ExitStatus:
 
     async def lines() -> AsyncIterator[str]:
         while not tour.at_the_end:
-            step = tour.step()
+            step = tour.step
             write_line(sys.stdout, f"\nTour: {step.guide}\n\n> {step.line}")
             yield step.line
             if pause := program.agent.stepper.pause:
                 for line in (f"/elide {pause.ids[0]}", "/continue"):
                     write_line(sys.stdout, f"\n> {line}")
                     yield line
-            tour.advance(step.line)
+            if not tour.advance(step.line):
+                return
         write_line(sys.stdout, "\nRun kamchatka-tui --demo in a terminal to edit by keyboard.")
 
     return asyncio.run(Runner(program, TextPrinter(program, sys.stdout)).run(lines()))

@@ -116,7 +116,7 @@ class PromptHandler:
         if tour and on_course:
             self._guide(tour)
         elif tour and not (tour.at_the_end or env.agent.running):
-            self._offer(tour.step().line)
+            self._offer(tour.step.line)
 
     async def explain(self, question: Question) -> None:
         """Find why the model wants a call, while the question about it waits."""
@@ -146,7 +146,7 @@ class PromptHandler:
             self._services.app.bell()
 
     def _guide(self, tour: Tour) -> None:
-        step, main_screen = tour.step(), self._main_screen
+        step, main_screen = tour.step, self._main_screen
         self._services.marks.mark(())
         main_screen.action_to_prompt()
         main_screen.chat.remark("tour", f"Tour {step.guide}")
@@ -158,7 +158,7 @@ class PromptHandler:
             self._main_screen.prompt_area.prefill(line)
 
     def _guide_at_a_pause(self, signal: Signal) -> None:
-        if isinstance(signal, Paused) and self._tour and (guide := self._tour.step().at_a_pause):
+        if isinstance(signal, Paused) and self._tour and (guide := self._tour.step.at_a_pause):
             self._main_screen.chat.remark("tour", f"Tour: {guide}")
 
 

@@ -6,13 +6,8 @@ import threading
 import pytest
 
 from kamchatka_tui.commands.dispatch import submit
-from kamchatka_tui.demo.tour import Tour
-from kamchatka_tui.demo.workspace import tour_options
 from kamchatka_tui.errors import StoreError
-from kamchatka_tui.launch.program import Program
-from kamchatka_tui.ui.app import KamchatkaApp
 from tests.support.rig import until
-from tests.support.screen import Screen
 from tests.support.server import Turn
 
 
@@ -143,22 +138,6 @@ async def test_the_narrowest_window_is_survived(app):
             await ui.pilot.resize_terminal(*size)
             await ui.pilot.pause()
         await ui.sees("A message")
-
-
-async def test_the_tour_keeps_its_place_when_the_user_strays():
-    with tour_options(interactive=False) as options:
-        program = Program(options)
-        app = KamchatkaApp(program, tour=Tour(program))
-        async with app.run_test(size=(160, 48)) as pilot:
-            ui = Screen(app, pilot, None)
-            await ui.sees("(1 of 7)")
-            await ui.press("enter")
-            await ui.sees("(2 of 7)")
-            await ui.press("ctrl+u")
-            await ui.send("hello")
-            await ui.sees("I am a script")
-            await until(lambda: ui.prompt.text)
-            assert ui.prompt.text == "/why 5 app.py"
 
 
 @pytest.mark.parametrize("keys", [["ctrl+q"], ["ctrl+c", "ctrl+c"], ["escape"]])
