@@ -83,13 +83,7 @@ class ScreenFrontend:
     def key_help(self) -> Sequence[Passage]:
         """Every key, as it is bound now, and the signs."""
         keymap = self._services.keymap
-        groups = [
-            Passage(
-                "\n".join(f"{', '.join(keymap.all_of(key)):<20} {key.summary}" for key in group),
-                heading,
-            )
-            for heading, group in keys.GROUPS.items()
-        ]
+        groups = [Passage(keymap.table(group), heading) for heading, group in keys.GROUPS.items()]
         return [Passage(LEGEND, "Signs"), *groups]
 
     def quit(self) -> None:

@@ -153,6 +153,7 @@ TIMELINE = (
     Key("timeline.undo", "u", "take back the last change made here", "undo"),
     Key("timeline.only_sent", "s", "list only the items still sent, or all", "still sent"),
     Key("timeline.open", "o", "open the item in full", "open item"),
+    Key("timeline.help", "question_mark", "explain the chart, and list these keys"),
 )
 REVISE_THE_CAUSE = Key(
     "why.revise", "e", "revise the guilty lines, and ask again", "revise and ask again"
@@ -217,6 +218,11 @@ class Keymap:
     def first(self, name: str) -> str:
         """The main key of the action with this id."""
         return self.all_of(self._keys[name])[0]
+
+    def table(self, *groups: Iterable[Key]) -> str:
+        """A line for each action, with its keys and what it does."""
+        actions = (key for group in groups for key in group)
+        return "\n".join(f"{', '.join(self.all_of(key)):<20} {key.summary}" for key in actions)
 
     def hints(self, *groups: Iterable[Key]) -> list[tuple[str, str]]:
         """The key and the word of each action that belongs in a footer."""

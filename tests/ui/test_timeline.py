@@ -67,6 +67,17 @@ async def test_a_key_elides_an_item_or_turns_a_tool_off_and_u_takes_back_only_th
         assert (ui.states, len(ui.context.tools)) == ("paapa", tools)
 
 
+async def test_a_small_screen_explains_its_signs_and_keys_on_request(app, project):
+    async with app(SMALL) as ui:
+        await read_a_file(ui, project)
+        await ui.press("f9")
+        await ui.sees("? help")
+        await ui.press("question_mark")
+        await ui.sees("▼ a compaction", "go to the next request")
+        await ui.press("escape")
+        await ui.sees("Costliest items")
+
+
 async def test_it_opens_empty_and_follows_a_run(app, server):
     go = threading.Event()
     async with app(SMALL) as ui:

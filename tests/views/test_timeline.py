@@ -293,6 +293,16 @@ def test_a_jump_is_put_down_to_its_item_or_its_edit(log):
     assert [words.jump(log.timeline, at) for at in (1, 2)] == ["$ ls +2k", "−2k elided"]
 
 
+def test_an_item_leaves_at_the_size_that_it_joined_with(log):
+    log.user()
+    log.send(100)
+    result = log.tool_step("word " * 2_000)[1]
+    log.send(3_000)
+    log.elide(result)
+    log.send(400)
+    assert log.timeline.left(2) == {result: log.timeline.joined(1)[result]}
+
+
 def test_side_requests_and_subagents_are_in_the_totals_apart_and_estimates_are_not(log):
     log.aside("ask", 5, 0.25)
     log.send(100, cost=1.0)

@@ -77,6 +77,18 @@ class Timeline(NamedTuple):
     marks: Mapping[Mark, Sequence[int]]
     """The indexes of the steps that have each mark."""
 
+    def joined(self, index: int) -> dict[int | str, int]:
+        """The tokens that each item or tool added at a step."""
+        step = self.steps[index]
+        grown = ((what, after - before) for what, before, after in step.changes)
+        return {what: round(size * step.scale) for what, size in grown if size >= 0}
+
+    def left(self, index: int) -> dict[int | str, int]:
+        """The tokens that each took away, as the request before had counted them."""
+        shrunk = ((what, before - after) for what, before, after in self.steps[index].changes)
+        scale = self.steps[index - 1].scale
+        return {what: round(size * scale) for what, size in shrunk if size > 0}
+
 
 def timeline_of(
     events: Sequence[Event], context: Context, target: RequestTarget, count: Callable[[str], int]

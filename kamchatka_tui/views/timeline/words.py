@@ -123,18 +123,20 @@ def cache_break(timeline: Timeline, index: int) -> str:
 
 
 def jump(timeline: Timeline, index: int) -> str:
-    """How much a step grew or shrank, with the largest item that joined or the edit that did it."""
+    """What made a step shrink or grow: its largest edit, or the item that is most of the rise."""
     step = timeline.steps[index]
     growth = step.tokens - timeline.steps[index - 1].tokens
-    size = compact_number(abs(growth))
     if growth < 0:
+        size = compact_number(sum(timeline.left(index).values()) or -growth)
         edits = sorted(step.edits, key=lambda edit: len(edit.changes))
         return f"−{size} {_PARTICIPLES.get(edits[-1].action, 'edited')}" if edits else f"−{size}"
-    grew = {what: after - before for what, before, after in step.changes if after > before}
-    if max(grew.values(), default=0) * step.scale <= growth / 2:
-        return f"{len(grew):,} items +{size}" if len(grew) > 1 else f"+{size}"
-    lead, name, _ = name_of(timeline.context, max(grew, key=grew.__getitem__))
-    return f"{one_line(f'{lead} {name}', _LONGEST_CAPTION)} +{size}"
+    joined = timeline.joined(index)
+    if (most := max(joined.values(), default=0)) > growth / 2:
+        lead, name, _ = name_of(timeline.context, max(joined, key=joined.__getitem__))
+        return f"{one_line(f'{lead} {name}', _LONGEST_CAPTION)} +{compact_number(most)}"
+    if len(joined) > 1:
+        return f"{len(joined):,} items +{compact_number(sum(joined.values()))}"
+    return f"+{compact_number(growth)}"
 
 
 def happenings(timeline: Timeline, index: int) -> Iterator[str]:

@@ -12,14 +12,13 @@ from kamchatka_tui.ui.colours import Palette
 from kamchatka_tui.ui.lines.text import BLANK, row
 from kamchatka_tui.ui.screens.timeline.bars import Inks
 from kamchatka_tui.ui.screens.timeline.plot import GUTTER, Plot, signs
-from kamchatka_tui.ui.static_lines import Spans, StaticLines, spread
+from kamchatka_tui.ui.static_lines import Spans, StaticLines, spread, width_of
 from kamchatka_tui.views.timeline import words
 from kamchatka_tui.views.timeline.payload import KINDS
 from kamchatka_tui.views.timeline.totals import Timeline
 
 _WIDEST_BAR = 8
 _ROWS_OF_A_TALL_CHART = 18
-_WIDTH_FOR_THE_SIGNS = 135
 
 
 class Chart(StaticLines):
@@ -77,7 +76,11 @@ class Chart(StaticLines):
         plot = Plot(self.timeline, self.columns(), self.cursor, palette)
         background = self.background_colors[1]
         tall = self.size.height >= _ROWS_OF_A_TALL_CHART
-        above = [self._legend(inks, width, palette), *[BLANK] * tall]
+        kinds, key = self._kinds(inks, palette), self._signs(palette)
+        if width_of(kinds) + width_of(key) < width:
+            above = [spread(kinds, key, width), *[BLANK] * tall]
+        else:
+            above = [row(kinds, width), *[spread([], key, width)] * tall]
         below = [
             *plot.lanes(),
             *plot.running_cost(2 if tall else 1, background),
@@ -86,17 +89,21 @@ class Chart(StaticLines):
         rows = max(self.size.height - len(above) - len(below), 1)
         return [*above, *plot.bars(rows, inks, inks.faded(background)), *below]
 
-    def _legend(self, inks: Inks, width: int, palette: Palette) -> Strip:
-        """The kinds, with their sizes at the cursor, and the signs where there is room."""
-        kinds: Spans = []
+    def _kinds(self, inks: Inks, palette: Palette) -> Spans:
+        """Each with its size at the cursor."""
+        kinds: Spans = [("at ▲".rjust(GUTTER - 1) + " ", palette.muted)]
         for place, size in reversed([*enumerate(self.timeline.steps[self.cursor].by_kind)]):
             swatch, name = inks.swatch(place), words.KIND_NAMES[KINDS[place]]
             kinds += [
                 (f"{swatch.text if inks.patterns else '■'} {name}", swatch.style or palette.text),
                 (f" {compact_number(size):<4}" + "  " * bool(place), palette.muted),
             ]
+        return kinds
+
+    def _signs(self, palette: Palette) -> Spans:
+        """Those that the chart has."""
         key: Spans = []
         for name, sign in signs(palette).items():
-            if width >= _WIDTH_FOR_THE_SIGNS and self.timeline.marks[name]:
+            if self.timeline.marks[name]:
                 key += [(f"  {sign.text}", sign.style or palette.text), (f" {name}", palette.muted)]
-        return spread(kinds, key, width)
+        return key

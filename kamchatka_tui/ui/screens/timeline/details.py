@@ -1,6 +1,6 @@
 """The lines around the chart: what the tokens were for, and the request at the cursor."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping
 
 from rich.style import Style
 from textual.strip import Strip
@@ -15,8 +15,6 @@ from kamchatka_tui.ui.lines.text import row
 from kamchatka_tui.ui.static_lines import Spans, as_many_as_fit, joined, spread, width_of
 from kamchatka_tui.views.events import reply_parts
 from kamchatka_tui.views.timeline import words
-from kamchatka_tui.views.timeline.payload import Change
-from kamchatka_tui.views.timeline.steps import Step
 from kamchatka_tui.views.timeline.totals import Timeline, Total, by_purpose
 
 _LABEL = 7
@@ -101,10 +99,9 @@ def _facts(
     if step.message:
         said = one_line(words.name_of(context, step.message).name, width)
         yield 5, "you", [(f"#{step.message} ", palette.muted), (said, palette.user)]
-    grew = [(what, before, after) for what, before, after in step.changes if after >= before]
-    shrank = [(what, before, after) for what, before, after in step.changes if after < before]
-    yield 1, "joined", _changes(context, step, grew, "+", width, palette)
-    yield 2, "left", _changes(context, step, shrank, "−", width, palette)
+    revised = {what for what, before, after in step.changes if before and after}
+    yield 1, "joined", _changes(context, "+", timeline.joined(index), revised, width, palette)
+    yield 2, "left", _changes(context, "−", timeline.left(index), revised, width, palette)
     cause = step.cache_break and step.cache_break.cause
     edits = [
         (words.edit_in_brief(context, edit), _edit_style(edit.action, palette))
@@ -120,7 +117,8 @@ def _facts(
     ]
     yield 4, "then", joined(others, palette)
     if step.unlogged:
-        said = f"about {compact_number(step.unlogged)} of it is not in the other agent's log"
+        size = compact_number(step.unlogged)
+        said = f"about {size} is a prompt or tools that the other agent did not log"
         yield 6, "set-up", [(said, palette.muted)]
 
 
@@ -129,11 +127,14 @@ def _edit_style(action: Action, palette: Palette) -> Style:
 
 
 def _changes(
-    context: Context, step: Step, changes: Sequence[Change], sign: str, width: int, palette: Palette
+    context: Context,
+    sign: str,
+    sizes: Mapping[int | str, int],
+    revised: Container[int | str],
+    width: int,
+    palette: Palette,
 ) -> Spans:
     """Their sum, and the largest of them by name."""
-    sizes = {what: round(abs(after - before) * step.scale) for what, before, after in changes}
-    revised = {what for what, before, after in changes if before and after}
     if not sizes:
         return []
     spans = [(f"{sign}{compact_number(sum(sizes.values()))}".ljust(6), palette.text + BOLD)]

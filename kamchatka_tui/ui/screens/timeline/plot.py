@@ -151,11 +151,13 @@ def _middle(places: Sequence[int]) -> int:
 
 
 def _write(grid: _Grid, cells: Sequence[Segment], x: int, rows: Sequence[int]) -> None:
-    """Put the cells in the first of the rows that has room from `x` on, if any has."""
-    room = grid[max(x, 0) : x + len(cells) + 1]
-    for y in rows if len(room) > len(cells) else ():
+    """Put the cells at `x` in the first of the rows that has room, and a gap on each side."""
+    if not 0 <= x < len(grid) - len(cells):
+        return
+    room = grid[max(x - 1, 0) : x + len(cells) + 1]
+    for y in rows:
         if y >= 0 and all(column[y] is EMPTY for column in room):
-            for column, cell in zip(room, cells, strict=False):
+            for column, cell in zip(grid[x:], cells, strict=False):
                 column[y] = cell
             return
 

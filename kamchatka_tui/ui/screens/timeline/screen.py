@@ -11,6 +11,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from kamchatka_tui.agent.signals import SessionOpened, Signal
+from kamchatka_tui.commands.frontend import Page, Passage
 from kamchatka_tui.commands.timeline import read_timeline
 from kamchatka_tui.ui import keys
 from kamchatka_tui.ui.colours import BOLD, Palette
@@ -31,6 +32,16 @@ from kamchatka_tui.views.timeline.totals import Cost, Mark, Timeline
 
 _SECONDS_BETWEEN_READINGS = 0.5
 _LEAPS_ACROSS = 10
+_HOW_TO_READ_IT = """\
+Each bar is one request to the model, as high as the tokens that it carried. The heights and the \
+totals are the provider's counts. The split by kind and by item is an estimate.
+
+▲  the cursor: enter opens the context as it was then
+●  your message
+✎  an edit
+▼  a compaction
+✕  the provider's cache broke, so more of the request was paid for in full
+~  the provider gave no count, so the bar is an estimate"""
 
 
 async def open_timeline(services: UiServices, prompt_area: PromptArea) -> None:
@@ -83,9 +94,10 @@ class TimelineScreen(Dialog[None], PatchedScreen[None]):
         other = [(key("timeline.other_list"), "items" if on_tools else "tools")]
         return [
             ("←→", "move"),
-            (f"{key('timeline.previous_mark')} {key('timeline.next_mark')}", "mark"),
+            (f"{key('timeline.previous_mark')} {key('timeline.next_mark')}", "jump"),
             (key("page.follow"), "context"),
             (key("timeline.leave_out"), "off" if on_tools else "elide"),
+            (key("timeline.help"), "help"),
             *(other if self._tools.costs else []),
             *zoom,
             (key("timeline.bring_back"), "on" if on_tools else "restore"),
@@ -183,6 +195,11 @@ class TimelineScreen(Dialog[None], PatchedScreen[None]):
         if (cost := self._list.chosen) and isinstance(cost.what, int):
             self.services.frontend.inspect(cost.what)
 
+    def action_help(self) -> None:
+        table = self.services.keymap.table(keys.TIMELINE, keys.PAGE)
+        passages = [Passage(_HOW_TO_READ_IT), Passage(table, "Keys")]
+        self.services.frontend.show(Page("timeline · help", passages))
+
     def action_copy(self) -> None:
         self.services.copy(tables(self.timeline))
 
@@ -261,7 +278,8 @@ class TimelineScreen(Dialog[None], PatchedScreen[None]):
 
     def _draw_items_heading(self, width: int, palette: Palette) -> Sequence[Strip]:
         name = "Costliest items" + ", still sent" * self._only_sent
-        how = [("size × requests", palette.muted)]
+        all_called = self.timeline.context.tools and not self.timeline.unused_tools
+        how = [("every tool was called · " * bool(all_called) + "~size × requests", palette.muted)]
         return [details.heading([(name, palette.accent + BOLD)], how, width - 1, palette)]
 
     def _draw_tools_heading(self, width: int, palette: Palette) -> Sequence[Strip]:
