@@ -111,7 +111,7 @@ async def _open_another_agents(env: CommandEnv, path: Path) -> None:
     followed = " It is followed until you edit or send." if env.interactive else ""
     env.frontend.say(
         f"Opened a session of {name}, with {items}.{followed} /handback gives {name} an edited "
-        f"copy. Messages and /why send our request, not {name}'s."
+        f"copy. A message or /why goes to your model here, not to {name}."
     )
 
 

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 _SHORT_PHRASE = 8
 
 
-def numbers(ids: Iterable[int], most: int = 12) -> str:
+def numbers(ids: Iterable[int], most: int = 12, sign: str = "#") -> str:
     """Item numbers in brief, as in `#2, #4-9`. Past `most` runs, the rest are only counted."""
     runs = _runs(ids)
     shown = ", ".join(
-        f"#{run[0]}-{run[-1]}" if len(run) > 2 else ", ".join(f"#{number}" for number in run)
+        f"{sign}{run[0]}-{run[-1]}" if len(run) > 2 else ", ".join(f"{sign}{n}" for n in run)
         for run in runs[:most]
     )
     rest = sum(map(len, runs[most:]))

@@ -96,10 +96,10 @@ def _warnings(agent: OtherAgent, transcript: Transcript) -> Iterator[Noticed]:
     if missing := " or the ".join(name for name, found in parts.items() if not found):
         sentences.append(f"The log does not have the {missing}, which {agent.name} sends too.")
     if skipped := (+transcript.skipped).most_common():
-        counts = [f"{what}: {count:,}" for what, count in skipped[:_MOST_KINDS_SKIPPED]]
+        counts = [f"{what} × {count:,}" for what, count in skipped[:_MOST_KINDS_SKIPPED]]
         if others := sum(count for _, count in skipped[_MOST_KINDS_SKIPPED:]):
-            counts.append(f"others: {others:,}")
-        sentences.append(f"Not all of the log could be read. It has {'; '.join(counts)}.")
+            counts.append(f"others × {others:,}")
+        sentences.append(f"Not all of the log could be read: {'; '.join(counts)}.")
     return (Noticed(level="warning", text=text) for text in sentences)
 
 

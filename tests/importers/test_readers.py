@@ -69,7 +69,7 @@ def test_damage_and_unknown_records_are_counted(agent, project):
     lines = log.write().read_bytes().splitlines(keepends=True)
     log.path.write_bytes(b"".join([*lines[:3], b"\xff{\n", *lines[3:], b'{"type":"us']))
     assert live(replay(loaded(log.path).conversation)) == USUAL
-    for count in ("cut short: 2", "unknown records (novelty): 1", "results with no call: 1"):
+    for count in ("cut short × 2", "unknown records (novelty) × 1", "results with no call × 1"):
         assert count in warnings_of(log.path)
 
 
@@ -116,7 +116,7 @@ def test_a_newer_version_and_missing_parts_are_named(project):
     log.user("One?", version="9.0.1")
     log.add("attachment", attachment={"type": "todo_reminder"})
     said = warnings_of(log.write())
-    for words in ("Claude Code 9.0.1", "system prompt or the tool definitions", "does not log: 1"):
+    for words in ("Claude Code 9.0.1", "system prompt or the tool definitions", "does not log × 1"):
         assert words in said
 
 

@@ -43,7 +43,7 @@ async def test_one_key_revises_the_guilty_line_and_shows_both_answers(app, serve
         assert ui.context[2].text == RULES.replace("port 4711", "no port")
         assert "Use no port." in ui.sent.text
         await ui.press("escape")
-        await ui.sees("#2:30")
+        await ui.sees("Narrowed to", "line 30 of #2.", pane="chat")
 
 
 async def test_the_editor_selects_the_guilty_line_whatever_else_ends_a_row(app, server):

@@ -34,7 +34,7 @@ def offer(plan: Plan, quote: Quote, now: Context) -> str:
     """The cost, what the user would not expect of the requests, and the suspects."""
     items, lines, most = quote
     said = [f"Likely: {_cost(items)}"]
-    said += [f"Its lines: {_cost(lines)}"] if lines.requests else []
+    said += [f"Then its line: {_cost(lines)}"] if lines.requests else []
     said += [f"At most: {_cost(most)}"]
     if too_much := plan.control.elide:
         said.append(f"To fit the window, every run elides {numbers(too_much, most=3)}.")
@@ -113,6 +113,15 @@ def finding_in(experiment: Experiment, item: Item) -> str:
             return f"The lines are not settled. So far they are among {places({item.id: best}, 3)}."
         case _:
             return "The lines are not settled."
+
+
+def guilty_lines(experiment: Experiment) -> str:
+    """Where the search of lines ended, in a sentence. Nothing, if it settled none."""
+    found = [
+        f"{'lines' if len(lines) > 1 else 'line'} {numbers(lines, sign='')} of #{number}"
+        for number, lines in experiment.guilty_lines.items()
+    ]
+    return f"Narrowed to {' and '.join(found)}." if found else ""
 
 
 def where_to_mend(experiment: Experiment, item: Item) -> str:

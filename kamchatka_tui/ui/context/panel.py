@@ -116,7 +116,7 @@ class ContextPanel(PaneFrame):
         lines: list[Strip] = []
         if marks.echoes.ids and not marks.marked:
             key = self._services.keymap.first("item.mark_echoes")
-            lines += wrap(f"{echo_remark(marks.echoes)} · {key} shows them", width, palette.warning)
+            lines += wrap(f"{echo_remark(marks.echoes)} · {key} to review", width, palette.warning)
         if marks.news and not marks.marked:
             news = [(marks.news, palette.success)]
             return [row(news, width), *lines] if lines else wrap_spans(news, width)

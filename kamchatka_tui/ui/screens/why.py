@@ -16,7 +16,7 @@ from kamchatka_tui.commands.env import CommandEnv
 from kamchatka_tui.commands.frontend import Passage
 from kamchatka_tui.context.items import Actor, Item, Kind
 from kamchatka_tui.context.lines import find_line, item_lines
-from kamchatka_tui.context.phrases import counted, places, sentence
+from kamchatka_tui.context.phrases import counted, sentence
 from kamchatka_tui.errors import KamchatkaError
 from kamchatka_tui.ui import keys
 from kamchatka_tui.ui.lines.document import Section
@@ -51,8 +51,7 @@ class WhyScreen(ScrollingDialog[Item]):
     @property
     def gist(self) -> str:
         """What is worth keeping in the chat."""
-        lines = places(self._experiment.guilty_lines)
-        said = [report.finding(self._experiment), f"The lines: {lines}." if lines else ""]
+        said = [report.finding(self._experiment), report.guilty_lines(self._experiment)]
         return " ".join(filter(None, [*said, *self._advice.values()]))
 
     def body(self) -> Iterable[Widget]:
