@@ -116,7 +116,7 @@ def why(path):
 def timeline(path):
     with scripted_project() as (project, server, opened):
         log = asyncio.run(write_long_session(project, server, longer=True))
-        with opened((132, 36), "--session", log) as screen:
+        with opened((136, 36), "--session", log) as screen:
             step(screen, "C-y", "Costliest items")
             step(screen, "[ [ [", "broke at")
             picture(screen, path)

@@ -77,14 +77,12 @@ class Chart(StaticLines):
         background = self.background_colors[1]
         tall = self.size.height >= _ROWS_OF_A_TALL_CHART
         kinds, key = self._kinds(inks, palette), self._signs(palette)
-        if width_of(kinds) + width_of(key) < width:
-            above = [spread(kinds, key, width), *[BLANK] * tall]
-        else:
-            above = [row(kinds, width), *[spread([], key, width)] * tall]
+        beside = width_of(kinds) + width_of(key) < width
+        above = [spread(kinds, key if beside else [], width), *[BLANK] * tall]
         below = [
             *plot.lanes(),
             *plot.running_cost(2 if tall else 1, background),
-            *([plot.numbers(), BLANK] if tall else []),
+            *([plot.numbers(), spread([], [] if beside else key, width)] if tall else []),
         ]
         rows = max(self.size.height - len(above) - len(below), 1)
         return [*above, *plot.bars(rows, inks, inks.faded(background)), *below]
