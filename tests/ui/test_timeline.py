@@ -83,6 +83,7 @@ async def test_it_opens_empty_and_follows_a_run(app, server):
     async with app(SMALL) as ui:
         await ui.press("f9")
         await ui.sees("No request has been logged yet")
+        await ui.sees("every tool was called", present=False)
         await ui.press("left", "G", "L", "n", "z", "enter", "x", "tab", "o", "escape")
         server.script += [Turn(calls=[call("search", glob="*")], hold=go, hold_at="start"), "Done."]
         await ui.send("Look.")

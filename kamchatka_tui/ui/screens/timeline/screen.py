@@ -278,7 +278,8 @@ class TimelineScreen(Dialog[None], PatchedScreen[None]):
 
     def _draw_items_heading(self, width: int, palette: Palette) -> Sequence[Strip]:
         name = "Costliest items" + ", still sent" * self._only_sent
-        all_called = self.timeline.context.tools and not self.timeline.unused_tools
+        timeline = self.timeline
+        all_called = timeline.steps and timeline.context.tools and not timeline.unused_tools
         how = [("every tool was called · " * bool(all_called) + "~size × requests", palette.muted)]
         return [details.heading([(name, palette.accent + BOLD)], how, width - 1, palette)]
 
