@@ -8,6 +8,7 @@ from kamchatka_tui.context.content import plain
 from kamchatka_tui.context.edits import Fold
 from kamchatka_tui.context.items import Actor, Entry, Kind
 from tests.support.family import delegating, is_child, task
+from tests.support.family import delegating, is_child, task
 from tests.support.rig import until
 from tests.support.server import Turn, call
 
@@ -44,6 +45,25 @@ async def test_one_key_revises_the_guilty_line_and_shows_both_answers(app, serve
         assert "Use no port." in ui.sent.text
         await ui.press("escape")
         await ui.sees("Narrowed to", "line 30 of #2.", pane="chat")
+
+
+async def test_a_subagents_answer_is_traced_and_mended_in_its_own_context(app, server, project):
+    (project / "AGENTS.md").write_text(RULES)
+    main = delegating(task("Which port?"))
+    server.script = lambda request: port(request) if is_child(request) else main.pop(0)
+    async with app() as ui:
+        await ui.send("Delegate.")
+        await ui.sees("Done.")
+        parent = ui.context
+        ui.app.main_screen.show_thread(ui.program.subagents.get(next(iter(parent.children))))
+        await search(ui, "/why 4 4711")
+        await ui.sees("▶ 30 Use port 4711.", "change AGENTS.md:30")
+        await ui.press("e")
+        await ui.sees("revise #2")
+        await ui.type("Use no port.")
+        await ui.press("ctrl+s")
+        await ui.sees("After: no longer said")
+        assert ("4711" in ui.context[2].text, "4711" in parent[2].text) == (False, True)
 
 
 async def test_the_editor_selects_the_guilty_line_whatever_else_ends_a_row(app, server):
