@@ -87,13 +87,14 @@ class Tour:
 
     def _go_to(self, place: int) -> None:
         """The user may have mended the note early, which leaves less to explain or to mend."""
-        answer = self._holder(Kind.ASSISTANT, "app.py") if place else None
-        self._place = place + (_STEPS[place] is _EXPLAINING and answer is None)
-        step = _STEPS[self._place]
+        answer = self._holder(Kind.ASSISTANT, "app.py")
+        if _STEPS[place] is _EXPLAINING and answer is None:
+            place += 1
+        self._place, step = place, _STEPS[place]
         if step is _MENDING and self._holder(Kind.REFERENCE, "longest file is app.py") is None:
             step = _ASKING_AGAIN
         self.step = step._replace(
-            guide=f"({self._place + 1} of {len(_STEPS)}) {step.guide}",
+            guide=f"({place + 1} of {len(_STEPS)}) {step.guide}",
             line=step.line.format(answer=answer),
         )
 

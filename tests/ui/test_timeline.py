@@ -73,7 +73,7 @@ async def test_a_small_screen_explains_its_signs_and_keys_on_request(app, projec
         await ui.press("f9")
         await ui.sees("? help")
         await ui.press("question_mark")
-        await ui.sees("▼ a compaction", "go to the next request")
+        await ui.sees("▼ compaction", "go to the next request")
         await ui.press("escape")
         await ui.sees("Costliest items")
 

@@ -11,7 +11,7 @@ from kamchatka_tui.context.phrases import compact_number
 from kamchatka_tui.ui.colours import Palette
 from kamchatka_tui.ui.lines.text import BLANK, row
 from kamchatka_tui.ui.screens.timeline.bars import Inks
-from kamchatka_tui.ui.screens.timeline.plot import GUTTER, Plot, signs
+from kamchatka_tui.ui.screens.timeline.plot import CURSOR, GUTTER, Plot, signs
 from kamchatka_tui.ui.static_lines import Spans, StaticLines, spread, width_of
 from kamchatka_tui.views.timeline import words
 from kamchatka_tui.views.timeline.payload import KINDS
@@ -89,7 +89,7 @@ class Chart(StaticLines):
 
     def _kinds(self, inks: Inks, palette: Palette) -> Spans:
         """Each with its size at the cursor."""
-        kinds: Spans = [("at ▲".rjust(GUTTER - 1) + " ", palette.muted)]
+        kinds: Spans = [(f"at {CURSOR} ".rjust(GUTTER), palette.muted)]
         for place, size in reversed([*enumerate(self.timeline.steps[self.cursor].by_kind)]):
             swatch, name = inks.swatch(place), words.KIND_NAMES[KINDS[place]]
             kinds += [

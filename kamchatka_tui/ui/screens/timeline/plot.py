@@ -19,6 +19,14 @@ from kamchatka_tui.views.timeline import words
 from kamchatka_tui.views.timeline.totals import Mark, Timeline
 
 GUTTER = 7
+CURSOR = "▲"
+SIGNS = {
+    Mark.MESSAGE: "●",
+    Mark.EDIT: "✎",
+    Mark.COMPACTION: "▼",
+    Mark.CACHE_BREAK: "✕",
+    Mark.ESTIMATE: "~",
+}
 
 _ROWS_BETWEEN_FIGURES = 2
 _CELLS_BETWEEN_NUMBERS = 14
@@ -31,13 +39,13 @@ _Grid = list[list[Segment]]
 
 
 def signs(palette: Palette) -> dict[Mark, Segment]:
-    return {
-        Mark.MESSAGE: Segment("●", palette.user),
-        Mark.EDIT: Segment("✎", palette.success),
-        Mark.COMPACTION: Segment("▼", palette.warning),
-        Mark.CACHE_BREAK: Segment("✕", palette.error),
-        Mark.ESTIMATE: Segment("~", palette.text),
+    styles = {
+        Mark.MESSAGE: palette.user,
+        Mark.EDIT: palette.success,
+        Mark.COMPACTION: palette.warning,
+        Mark.CACHE_BREAK: palette.error,
     }
+    return {mark: Segment(sign, styles.get(mark, palette.text)) for mark, sign in SIGNS.items()}
 
 
 class Plot:
@@ -80,7 +88,7 @@ class Plot:
         """The first is the axis too, and has the cursor."""
         rule = Segment("─", self._palette.faint)
         axis = self._lane(Mark.MESSAGE, rule)
-        axis[self._here] = Segment("▲", self._palette.text + BOLD)
+        axis[self._here] = Segment(CURSOR, self._palette.text + BOLD)
         yield self._line("you", "└", axis)
         yield self._line("edits", " ", self._lane(Mark.EDIT))
         yield self._line("cache", " ", self._lane(Mark.CACHE_BREAK))

@@ -11,7 +11,6 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from kamchatka_tui.agent.signals import SessionOpened, Signal
-from kamchatka_tui.commands.frontend import Page, Passage
 from kamchatka_tui.commands.timeline import read_timeline
 from kamchatka_tui.ui import keys
 from kamchatka_tui.ui.colours import BOLD, Palette
@@ -22,6 +21,7 @@ from kamchatka_tui.ui.screens.dialog import Dialog
 from kamchatka_tui.ui.screens.timeline import details
 from kamchatka_tui.ui.screens.timeline.chart import Chart
 from kamchatka_tui.ui.screens.timeline.costs import CostList
+from kamchatka_tui.ui.screens.timeline.help import help_page
 from kamchatka_tui.ui.screens.timeline.savings import Savings
 from kamchatka_tui.ui.services import UiServices
 from kamchatka_tui.ui.static_lines import Hints, StaticLines
@@ -32,16 +32,6 @@ from kamchatka_tui.views.timeline.totals import Cost, Mark, Timeline
 
 _SECONDS_BETWEEN_READINGS = 0.5
 _LEAPS_ACROSS = 10
-_HOW_TO_READ_IT = """\
-Each bar is one request to the model, as high as the tokens that it carried. The heights and the \
-totals are the provider's counts. The split by kind and by item is an estimate.
-
-▲  the cursor: enter opens the context as it was then
-●  your message
-✎  an edit
-▼  a compaction
-✕  the provider's cache broke, so more of the request was paid for in full
-~  the provider gave no count, so the bar is an estimate"""
 
 
 async def open_timeline(services: UiServices, prompt_area: PromptArea) -> None:
@@ -196,9 +186,7 @@ class TimelineScreen(Dialog[None], PatchedScreen[None]):
             self.services.frontend.inspect(cost.what)
 
     def action_help(self) -> None:
-        table = self.services.keymap.table(keys.TIMELINE, keys.PAGE)
-        passages = [Passage(_HOW_TO_READ_IT), Passage(table, "Keys")]
-        self.services.frontend.show(Page("timeline · help", passages))
+        self.services.frontend.show(help_page(self.services.keymap))
 
     def action_copy(self) -> None:
         self.services.copy(tables(self.timeline))
