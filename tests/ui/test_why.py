@@ -8,7 +8,6 @@ from kamchatka_tui.context.content import plain
 from kamchatka_tui.context.edits import Fold
 from kamchatka_tui.context.items import Actor, Entry, Kind
 from tests.support.family import delegating, is_child, task
-from tests.support.family import delegating, is_child, task
 from tests.support.rig import until
 from tests.support.server import Turn, call
 
