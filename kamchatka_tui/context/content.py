@@ -7,19 +7,10 @@ from typing import Annotated, Any, Literal, NoReturn
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from kamchatka_tui.context.other_agents_calls import as_ours
+from kamchatka_tui.context.surrogates import scrub
 from kamchatka_tui.tool_table import USE_TOOL, server_of
 
 JsonObject = dict[str, Any]
-
-
-def scrub(text: str) -> str:
-    """Join split surrogate pairs and replace lone ones, which UTF-8 cannot carry."""
-    try:
-        if not text.isascii():
-            text.encode()  # This finds a surrogate sooner than a search does.
-    except UnicodeEncodeError:
-        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return text
 
 
 Utf8 = Annotated[str, AfterValidator(scrub)]

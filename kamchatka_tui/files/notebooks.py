@@ -8,8 +8,8 @@ from hashlib import sha256
 from itertools import count
 from typing import Any, Self
 
-from kamchatka_tui.context.content import scrub
 from kamchatka_tui.context.phrases import counted
+from kamchatka_tui.context.surrogates import scrub
 from kamchatka_tui.errors import WorkspaceError
 from kamchatka_tui.files.text import Span, TextFile, lines_of
 from kamchatka_tui.patterns import lazy_pattern

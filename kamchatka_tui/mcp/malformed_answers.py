@@ -6,7 +6,7 @@ import re
 from mcp import types
 from pydantic import ValidationError
 
-from kamchatka_tui.context.content import scrub
+from kamchatka_tui.context.surrogates import scrub
 
 MAX_MESSAGE_BYTES = 32_000_000
 UNREADABLE = "It sent an answer that cannot be read. The call may or may not have taken effect."

@@ -2,8 +2,9 @@
 
 import json
 
-from kamchatka_tui.context.content import Call, Image, JsonObject, Text, ToolSpec, scrub
+from kamchatka_tui.context.content import Call, Image, JsonObject, Text, ToolSpec
 from kamchatka_tui.context.phrases import one_line
+from kamchatka_tui.context.surrogates import scrub
 
 
 def unreadable(what: str) -> Text:

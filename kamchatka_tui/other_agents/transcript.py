@@ -17,7 +17,6 @@ from kamchatka_tui.context.content import (
     ToolSpec,
     calls_of,
     plain,
-    scrub,
     without_reasoning,
     words_of,
 )
@@ -49,6 +48,7 @@ from kamchatka_tui.context.items import (
     Version,
 )
 from kamchatka_tui.context.phrases import one_line
+from kamchatka_tui.context.surrogates import scrub
 from kamchatka_tui.context.tokens import estimating_counter
 from kamchatka_tui.other_agents.outcomes import Outcome, outcome_of
 from kamchatka_tui.other_agents.requests import LoggedRequest

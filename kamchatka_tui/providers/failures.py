@@ -6,8 +6,8 @@ import time
 from collections.abc import Mapping
 from email.utils import mktime_tz, parsedate_tz
 
-from kamchatka_tui.context.content import scrub
 from kamchatka_tui.context.phrases import long_wait
+from kamchatka_tui.context.surrogates import scrub
 from kamchatka_tui.errors import (
     BadRequestError,
     BodySizeError,

@@ -7,9 +7,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from kamchatka_tui.context.content import Block, Call, Content, JsonObject, Reasoning, Text, scrub
+from kamchatka_tui.context.content import Block, Call, Content, JsonObject, Reasoning, Text
 from kamchatka_tui.context.events import Usage
 from kamchatka_tui.context.items import FinishReason
+from kamchatka_tui.context.surrogates import scrub
 
 BlockKind = Literal["text", "reasoning", "call"]
 

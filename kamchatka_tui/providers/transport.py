@@ -25,7 +25,8 @@ import httpx
 from pydantic_core import to_json
 from socksio import SOCKSError
 
-from kamchatka_tui.context.content import JsonObject, scrub
+from kamchatka_tui.context.content import JsonObject
+from kamchatka_tui.context.surrogates import scrub
 from kamchatka_tui.errors import (
     KamchatkaError,
     KeyRefusedError,

@@ -62,8 +62,10 @@ re.compile = counted
         ("import kamchatka_tui.cli", {"asyncio", "pydantic", "textual"}),
         (PROGRAM + "import kamchatka_tui.headless.entry", {"rich", "textual", *SLOW, *LATER}),
         (PROGRAM + SCREEN, SLOW | LATER | AFTER_THE_FIRST_FRAME),
+        ("import kamchatka_tui.files.search_process", {"asyncio", "pydantic", *SLOW}),
+        ("import kamchatka_tui.tools.web.body", {"asyncio", "pydantic", *SLOW}),
     ],
-    ids=["help", "headless", "screen"],
+    ids=["help", "headless", "screen", "a search's process", "a page's process"],
 )
 def test_nothing_slow_is_imported_up_front(project, code, unwanted):
     command = [sys.executable, "-c", f"{code}\nimport sys; print(*sys.modules)"]

@@ -1,10 +1,7 @@
 """The `fetch` tool."""
 
 import asyncio
-import codecs
 import re
-from contextlib import suppress
-from functools import partial
 from urllib.parse import unquote, unquote_plus
 
 from pydantic import Field
@@ -13,24 +10,19 @@ from kamchatka_tui.context.content import Content, JsonObject, Text, Utf8, plain
 from kamchatka_tui.context.phrases import counted
 from kamchatka_tui.errors import DeclinedError, ToolError
 from kamchatka_tui.files.content import MAX_TEXT_BYTES, as_image
-from kamchatka_tui.files.notebooks import readable_form
-from kamchatka_tui.files.parser_process import run_apart
 from kamchatka_tui.files.pdfs import is_pdf, read_pages
-from kamchatka_tui.files.text import TextFile, lines_of
+from kamchatka_tui.files.text import lines_of
 from kamchatka_tui.files.workspace import MAX_FILE_BYTES
 from kamchatka_tui.permissions.intent import Effect, Intent
 from kamchatka_tui.secrets.mask import holds_mask
 from kamchatka_tui.tools.arguments import Arguments, parse_arguments, spec_for
 from kamchatka_tui.tools.base import PreparedCall, RunningCall, ToolHost, ToolResult
+from kamchatka_tui.tools.web.body import text_of_body
 from kamchatka_tui.tools.web.download import DOWNLOAD_SECONDS, Download, download, web_address
 
-_HTML = ("text/html", "application/xhtml+xml")
-_BEGINS_AS_HTML = re.compile(rb"\s*<(!doctype html|html)", re.IGNORECASE)
-_DECLARED = re.compile(rb"(?i)<(?:meta[^>]+charset|\?xml[^>]+encoding)\s*=\s*[\"']?([\w-]+)")
 _PAGE = re.compile(r"\bpage=(\d{1,9})")
 _MOST_PICTURES = 5
 _MOST_ERROR_CHARACTERS = 2_000
-_NEXT_TO_NOTHING = 200
 
 
 class FetchArguments(Arguments):
@@ -74,7 +66,7 @@ class FetchTool:
             pictures = (block for block in content if not isinstance(block, Text))
             return ToolResult((*plain(f"{source}\n{words_of(content)}"), *pictures), summary)
         status = f"HTTP {got.reply.status_code} {got.reply.reason_phrase}".strip()
-        said = self._mask.text(_text(got) or "")[:_MOST_ERROR_CHARACTERS]
+        said = self._mask.text(text_of_body(got) or "")[:_MOST_ERROR_CHARACTERS]
         return ToolResult(
             plain(f"{status}\n{source}\n{said}" if said else status), status, failed=True
         )
@@ -90,39 +82,9 @@ def _content(got: Download, fragment: str) -> tuple[Content, str]:
             name, got.data, first, characters=MAX_TEXT_BYTES, pictures=_MOST_PICTURES
         )
         return pages.content(go_on=f"{name}#page="), pages.summary
-    if (text := _text(got)) is None:
+    if (text := text_of_body(got)) is None:
         raise ToolError(
             f"{name} gave {len(got.data):,} bytes that are no text, PDF or picture. "
             "Download it with a command."
         )
     return plain(text or "[It is empty.]"), counted(len(lines_of(text)), "line")
-
-
-def _text(got: Download) -> str | None:
-    """The body as text, which for a page is Markdown. None if it is binary."""
-    kind = got.reply.headers.get("Content-Type", "").partition(";")[0].strip().lower()
-    is_page = kind in _HTML or (not kind and _BEGINS_AS_HTML.match(got.data))
-    if (file := TextFile.decode(got.data, _encoding(got, is_page=bool(is_page)))) is None:
-        return None
-    if not is_page:
-        return readable_form(got.url.path, file)
-    text = run_apart(str(got.url), partial(_markdown, file.text, str(got.url)))
-    if len(text) < _NEXT_TO_NOTHING and "<script" in file.text:
-        text += "\n[The page may need JavaScript, which fetch does not run.]"
-    return text
-
-
-def _encoding(got: Download, *, is_page: bool) -> str | None:
-    """The encoding that the reply or the page names, if there is such a one."""
-    declared = _DECLARED.search(got.data[:4096]) if is_page else None
-    name = got.reply.charset_encoding or (declared[1].decode() if declared else "")
-    with suppress(LookupError, ValueError):
-        "".encode(codec := codecs.lookup(name).name)  # Some codecs, such as hex, are not for text.
-        return "cp1252" if codec in ("iso8859-1", "ascii") else codec  # As browsers take them.
-    return None
-
-
-def _markdown(html: str, url: str) -> str:
-    from kamchatka_tui.tools.web.markdown import to_markdown
-
-    return to_markdown(html, url)
