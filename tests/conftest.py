@@ -12,9 +12,10 @@ from slipcover import pytest_plugin as slipcover_plugin
 pytest.register_assert_rewrite("tests.support")
 
 # Whenever a line has run 50 times, SlipCover goes through every module to take its probes out.
-# Its --threshold does not reach the workers, and must be set before the package is imported.
+# With --immediate, each probe takes itself out. That flag does not reach the workers, and must be
+# set before the package is imported.
 if coverage := slipcover_plugin._slipcover_instance:
-    coverage.d_miss_threshold = 1_000_000
+    coverage.immediate = True
 
 from tests.support.browser import BROWSER  # noqa: E402
 from tests.support.rig import Rig  # noqa: E402
