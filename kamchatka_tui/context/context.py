@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import fields, replace
 from functools import cache
 from operator import attrgetter
+from typing import Any
 
 from kamchatka_tui.context.content import Call, ToolSpec
 from kamchatka_tui.context.events import (
@@ -66,6 +67,8 @@ class Context:
         self.updates = Updates()
         self.requests: dict[RequestTarget, Request] = {}
         """Those that have been built of it. Snapshots share them, until either one changes."""
+        self.beginnings: dict[RequestTarget, Any] = {}
+        """The work on those requests that still holds while items are added at the end."""
         self._last_work = 0
         self._items: dict[int, Item] = {}
         self._positions: dict[int, int] = {}
@@ -159,7 +162,7 @@ class Context:
         other = self.snapshot()
         for item in items:
             other._put(item)
-        other.requests = {}
+        other.requests, other.beginnings = {}, {}
         return other
 
     def apply(self, event: Event) -> None:
@@ -189,7 +192,12 @@ class Context:
                 return
             case _:
                 return
+        self._forget_requests(event)
+
+    def _forget_requests(self, event: Event) -> None:
         self.revision, self.requests = event.seq, {}
+        if not (isinstance(event, Added) and event.item.id == self.order[-1]):
+            self.beginnings = {}
 
     def _add(self, entry: Entry, event: Added | Edited, reason: str) -> None:
         if entry.id != self.next_id:

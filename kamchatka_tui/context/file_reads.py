@@ -1,5 +1,7 @@
 """What the model has read of files: whether it is all, out of date or repeated."""
 
+from collections.abc import Iterator
+
 from kamchatka_tui.context.context import Context
 from kamchatka_tui.context.items import Actor, FileRead, Item, Origin
 
@@ -34,17 +36,23 @@ def _sent_as_read(context: Context, item: Item) -> bool:
 
 def given_encoding(context: Context, name: str, digest: str) -> str | None:
     """The encoding that the model gave for a file, which holds until something else changes it."""
-    return given_encodings(context).get(name) if context.digests.get(name) == digest else None
+    if context.digests.get(name) != digest:
+        return None
+    return next((encoding for path, encoding in _encodings(context) if path == name), None)
 
 
 def given_encodings(context: Context) -> dict[str, str]:
     """The encodings that the model gave, for the files as it last saw them."""
-    latest: dict[str, str | None] = {}
-    for item in context:
+    latest = dict(reversed([*_encodings(context)]))
+    return {name: encoding for name, encoding in latest.items() if encoding}
+
+
+def _encodings(context: Context) -> Iterator[tuple[str, str | None]]:
+    """Those of each read and change of a file as the model last saw it, the latest first."""
+    for item in reversed(context):
         touched = item.entry.read or (item.entry.result and item.entry.result.change)
         if touched and touched.digest == context.digests.get(touched.path):
-            latest[touched.path] = touched.encoding
-    return {name: encoding for name, encoding in latest.items() if encoding}
+            yield touched.path, touched.encoding
 
 
 def first_unseen_line(context: Context, name: str, lines: int) -> int | None:

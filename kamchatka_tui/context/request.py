@@ -1,8 +1,10 @@
 """The one function that turns a context into a request."""
 
+import copy
 import hashlib
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import Self
 
 from kamchatka_tui.context.content import is_sealed, plain
 from kamchatka_tui.context.context import Context
@@ -36,25 +38,16 @@ def build_request(context: Context, target: RequestTarget) -> Request:
 
 
 def _built(context: Context, target: RequestTarget) -> Request:
-    items = iter(context)
-    first = next(items, None)
-    opening = _system(first, target, context.updates.first_facts) if first else ItemMessages()
-    builder = _Builder(context, target, opening)
-    folded: set[int] = set()
-    compacted = context.history.last_compaction()
-    for item in items:
-        entry = item.entry
-        if entry.sources:
-            folded.update(entry.sources)
-        if updates := context.updates.before.get(entry.id):
-            fate = {"dropped": item.state is State.DROPPED, "folded": item.id in folded}
-            builder.tell(update for update in updates if update.is_sent(compacted, **fate))
-        if entry.kind is Kind.ASSISTANT:
-            builder.add_turn(item)
-        elif entry.kind is not Kind.RESULT:
-            builder.add_item(item)
-    builder.tell(update for update in context.updates.latest if update.is_sent(compacted))
-    return builder.finish()
+    """Build on the last request's beginning, if the context has only grown since."""
+    earlier: _Builder = context.beginnings.get(target) or _Builder(context, target)
+    builder = earlier.copy()
+    # The last turn can still gain results.
+    last = next((item for item in reversed(context) if item.kind is not Kind.RESULT), None)
+    if last:
+        builder.take_items(context, context.position(last.id))
+        context.beginnings[target] = builder.copy()
+    builder.take_items(context, len(context))
+    return builder.finish(context)
 
 
 def _system(item: Item, target: RequestTarget, facts: str) -> ItemMessages:
@@ -79,9 +72,13 @@ def _update_message(text: str) -> Message:
 class _Builder:
     """Lines messages up, fills the gaps between them, and keeps the running hash."""
 
-    def __init__(self, context: Context, target: RequestTarget, opening: ItemMessages) -> None:
-        self._context = context
+    def __init__(self, context: Context, target: RequestTarget) -> None:
+        first = next(iter(context), None)
+        opening = _system(first, target, context.updates.first_facts) if first else ItemMessages()
         self._target = target
+        self._taken = 1
+        self._folded: set[int] = set()
+        self._compacted = context.history.last_compaction()
         self._system = opening.messages[0] if opening.messages else NO_SYSTEM
         self._messages: list[Message] = []
         self._repairs = list(opening.repairs)
@@ -98,32 +95,34 @@ class _Builder:
             for tool in self._tools:
                 self._hash.update(tool.model_dump_json().encode())
 
-    def add(self, sent: ItemMessages) -> None:
-        self._repairs += sent.repairs
-        for message in sent.messages:
-            self._append(message)
+    def copy(self) -> Self:
+        """A builder that can go on without changing this one."""
+        other = copy.copy(self)
+        other._folded, other._withheld = self._folded.copy(), self._withheld.copy()
+        other._messages, other._repairs = self._messages.copy(), self._repairs.copy()
+        other._signed_turns = self._signed_turns.copy()
+        other._hash = self._hash.copy() if self._hash else None
+        return other
 
-    def add_item(self, item: Item) -> None:
-        self.add(messages_of_item(item, self._target, self._can_look))
+    def take_items(self, context: Context, end: int) -> None:
+        """Add the items that it lacks, up to this position."""
+        for number in context.order[self._taken : end]:
+            item = context[number]
+            entry = item.entry
+            if entry.sources:
+                self._folded.update(entry.sources)
+            if updates := context.updates.before.get(number):
+                self._tell(
+                    updates, dropped=item.state is State.DROPPED, folded=number in self._folded
+                )
+            if entry.kind is Kind.ASSISTANT:
+                self._add_turn(item, context.results(item))
+            elif entry.kind is not Kind.RESULT:
+                self._add(messages_of_item(item, self._target, self._can_look))
+            self._taken += 1
 
-    def tell(self, updates: Iterable[Update]) -> None:
-        for update in updates:
-            self._repairs.append(Repair(None, f"the model is told: {update.text}"))
-            self._append(_update_message(update.text))
-
-    def add_turn(self, turn: Item) -> None:
-        results = self._context.results(turn)
-        sent = messages_of_turn(turn, results, self._target, False, self._can_look)
-        if sent.messages:
-            self._ensure_prompted()
-            if sent.has_marker:
-                self._settled = len(self._messages)
-            self.add(messages_before_turn(turn))
-            if _has_seals(turn):
-                sent = self._sealed_if_possible(turn, results) or sent
-        self.add(sent)
-
-    def finish(self) -> Request:
+    def finish(self, context: Context) -> Request:
+        self._tell(context.updates.latest)
         self._ensure_prompted()
         return Request(
             system=self._system,
@@ -138,6 +137,30 @@ class _Builder:
             prefix_hash=self._prefix(),
             settled=self._settled,
         )
+
+    def _add(self, sent: ItemMessages) -> None:
+        self._repairs += sent.repairs
+        for message in sent.messages:
+            self._append(message)
+
+    def _tell(
+        self, updates: Iterable[Update], *, dropped: bool = False, folded: bool = False
+    ) -> None:
+        for update in updates:
+            if update.is_sent(self._compacted, dropped=dropped, folded=folded):
+                self._repairs.append(Repair(None, f"the model is told: {update.text}"))
+                self._append(_update_message(update.text))
+
+    def _add_turn(self, turn: Item, results: tuple[Item, ...]) -> None:
+        sent = messages_of_turn(turn, results, self._target, False, self._can_look)
+        if sent.messages:
+            self._ensure_prompted()
+            if sent.has_marker:
+                self._settled = len(self._messages)
+            self._add(messages_before_turn(turn))
+            if _has_seals(turn):
+                sent = self._sealed_if_possible(turn, results) or sent
+        self._add(sent)
 
     def _sealed_if_possible(self, turn: Item, results: tuple[Item, ...]) -> ItemMessages | None:
         if why := self._why_withheld(turn, results):

@@ -201,7 +201,7 @@ def _real_paths(paths: Iterable[str]) -> Iterator[str]:
     @cache
     def real(path: str) -> str:
         folder, name = os.path.split(path)
-        if name in ("", ".", "..") or os.path.islink(path):
+        if name in ("", ".", "..") or os.path.islink(path):  # noqa: PTH114 (a Path costs more)
             return os.path.realpath(path)
         return f"{real(folder).rstrip('/')}/{name}"
 

@@ -1,18 +1,21 @@
 """How a context becomes a request: its order, its fixed lines and its signed reasoning."""
 
 import gc
+import random
 import weakref
+from contextlib import suppress
 from dataclasses import replace
 
 import pytest
 
 from kamchatka_tui.context.content import Reasoning, Text, ToolSpec, is_sealed
-from kamchatka_tui.context.context import Context
-from kamchatka_tui.context.events import SealsRefused, ToolsChanged
-from kamchatka_tui.context.items import FinishReason
+from kamchatka_tui.context.context import Context, replay
+from kamchatka_tui.context.events import Briefed, SealsRefused, ToolsChanged
+from kamchatka_tui.context.items import CallRef, FinishReason
 from kamchatka_tui.context.messages import Repair
 from kamchatka_tui.context.request import build_request
 from kamchatka_tui.context.tokens import estimating_counter
+from kamchatka_tui.errors import EditError
 from tests.support.conversation import MODEL, SYSTEM, TARGET, Conversation, tool_call
 
 SIGNED = Reasoning(text="Hm.", seal={"signature": "abc"})
@@ -226,3 +229,54 @@ def test_a_request_is_built_once_for_a_context_and_its_snapshots_until_one_chang
     assert "Two." in chat.request().messages[0].text
     assert build_request(earlier, TARGET) is request
     assert "Two." in build_request(earlier.supposing([chat[first]]), TARGET).messages[0].text
+
+
+def take_a_random_step(chat, chance):
+    turns = [item for item in chat.context if item.calls]
+    waiting = [CallRef(turn.id, index) for turn in turns[-3:] for index in range(len(turn.calls))]
+    waiting = [ref for ref in waiting if not chat.context.result_of(ref)]
+    some = chance.choice(chat.context.order)
+
+    def answer():
+        for ref in chance.sample(waiting, min(len(waiting), 1)):
+            chat.result(ref.turn, call=ref.call)
+
+    def ask():
+        prefix = chat.request(BINDING).prefix_hash
+        chat.send()
+        chat.assistant(SIGNED, tool_call(command="ls"), tool_call(command="pwd"), prefix=prefix)
+
+    others = [
+        chat.undo,
+        lambda: chat.record(TOOLS),
+        lambda: chat.record(Briefed(facts={"mode": f"Mode {some}."})),
+        lambda: chance.choice([chat.pin, chat.drop, chat.elide, chat.revise, chat.fold])(some),
+    ]
+    with suppress(EditError):
+        chance.choice([ask, answer, answer, chat.user, chance.choice(others)])()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_request_is_the_same_whatever_was_built_before_it(chat, seed):
+    def check(context):
+        afresh = replay(chat.events[: context.seq])
+        assert repr(build_request(context, BINDING)) == repr(build_request(afresh, BINDING))
+
+    chance, copies = random.Random(seed), []
+    for _ in range(60):
+        take_a_random_step(chat, chance)
+        if chance.random() < 0.7:
+            check(chat.context)
+        copies.append(chat.snapshot())
+    for copy in copies[::5]:
+        check(copy)
+
+
+def test_a_context_that_has_only_grown_is_not_gone_through_again(chat):
+    first, _ = chat.tool_step()
+    chat.tool_step()
+    chat.request()
+    chat[first].memo.clear()
+    chat.tool_step()
+    chat.request()
+    assert not chat[first].memo
