@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Awaitable, Callable, Sequence
+from functools import cache
 from typing import NamedTuple, Protocol
 
 from kamchatka_tui.context.content import JsonObject
@@ -95,6 +96,7 @@ class Model(Protocol):
         """Close the connections."""
 
 
+@cache
 def efforts_by_name(model: str) -> tuple[str, ...]:
     """The levels that a model of this name takes. All of them, if the name is not known."""
     name = model.rpartition("/")[2]

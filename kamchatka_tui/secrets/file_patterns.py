@@ -127,27 +127,35 @@ def holds_only_certificates(path: Path) -> bool:
 def home_files_with_secrets() -> list[str]:
     """Where the mask learns secrets from. Transcripts are too large, and hold only copies."""
     transcripts = {name.rpartition("/")[2] for name in _TRANSCRIPTS.split()}
-    credentials = (str(path) for path in home_credentials() if path.name not in transcripts)
     home = os.path.expanduser("~")
-    needed = (found for name in _NEEDED.split() for found in _found_at(f"{home}/{name}"))
-    return [*credentials, *needed]
+    needed = (f"{home}/{name}" for name in _NEEDED.split())
+    found = _existing((*_credentials().places, *needed))
+    return [path for path in found if path.rpartition("/")[2] not in transcripts]
 
 
 def home_credentials() -> list[Path]:
     """The usual files and folders of credentials that the user has."""
-    by_folder = _by_folder(_credentials().places)
-    folders = (folder for folder in by_folder if os.access(folder, os.F_OK))
-    places = (place for folder in folders for place in by_folder[folder])
-    return [Path(path) for place in places for path in _found_at(place)]
+    return [*map(Path, _existing(_credentials().places))]
 
 
-@lru_cache(maxsize=1)
-def _by_folder(places: tuple[str, ...]) -> dict[str, list[str]]:
-    """Most of the folders are missing, and one look at each rules out all its places."""
-    grouped: dict[str, list[str]] = {}
-    for place in places:
-        grouped.setdefault(f"{place.rpartition('/')[0]}/", []).append(place)
-    return grouped
+def _existing(places: tuple[str, ...]) -> list[str]:
+    """What is at these places. One listing of the home folder rules most of them out."""
+    home = os.path.expanduser("~")
+    with suppress(OSError):
+        places = _possible(places, home, tuple(os.listdir(home)))  # noqa: PTH208 (only names count)
+    return [path for place in places for path in _found_at(place)]
+
+
+@lru_cache(maxsize=2)
+def _possible(places: tuple[str, ...], home: str, names: tuple[str, ...]) -> tuple[str, ...]:
+    """The places that can exist while the home folder holds these names, in any case."""
+    held = [name.casefold() for name in names]
+
+    def is_possible(place: str) -> bool:
+        first = place.removeprefix(f"{home}/").partition("/")[0].casefold()
+        return not first or any(name.startswith(first.removesuffix("*")) for name in held)
+
+    return tuple(filter(is_possible, places))
 
 
 def _found_at(place: str) -> list[str]:

@@ -28,6 +28,7 @@ from kamchatka_tui.ui import keys, screens
 from kamchatka_tui.ui.chat.checklist import ChecklistBar
 from kamchatka_tui.ui.chat.pane import ChatPane
 from kamchatka_tui.ui.context.panel import ContextPanel
+from kamchatka_tui.ui.debouncer import Debouncer
 from kamchatka_tui.ui.events.pane import EventsPane
 from kamchatka_tui.ui.pane_layout import PaneLayout
 from kamchatka_tui.ui.panes.frame import PaneFrame
@@ -41,6 +42,7 @@ from kamchatka_tui.ui.terminal.textual_patches import PatchedScreen
 from kamchatka_tui.ui.welcome import Welcome
 
 _ON_THIS_SCREEN = [key for key in keys.ANYWHERE if key not in keys.ON_EVERY_SCREEN]
+_SECONDS_BEFORE_A_TITLE = 0.1
 
 
 class MainScreen(PatchedScreen[None], inherit_bindings=False):
@@ -82,6 +84,7 @@ class MainScreen(PatchedScreen[None], inherit_bindings=False):
         self._pane_layout = PaneLayout(self, self.frames, services.project.user_state.choices)
         self._warning = DiscardWarning(services, "your unsent message")
         self._resumed = asyncio.Event()
+        self._titling = Debouncer(self, _SECONDS_BEFORE_A_TITLE, self._show_title, services.pace)
 
     def compose(self) -> ComposeResult:
         """The chat, and beside it the context over the events. The prompt is under one or both."""
@@ -113,7 +116,7 @@ class MainScreen(PatchedScreen[None], inherit_bindings=False):
             return
         self._status.on_signal(heard)
         if isinstance(heard, StatusChanged | Paused):
-            self._show_title()
+            self._titling.soon()
         self._pause_bar.on_signal(heard)
         self._pause_guide.on_signal(source, heard)
         self.prompt_area.on_signal(heard)
@@ -252,7 +255,7 @@ class MainScreen(PatchedScreen[None], inherit_bindings=False):
         """A question has keys of its own, and must not squeeze a pane that is in use."""
         self._arrange()
         self._status.refresh()
-        self._show_title()
+        self._titling.soon()
 
     async def action_next_pane(self, step: int = 1) -> None:
         """Cycle the focus: the prompt, the context, the events and the chat."""
@@ -370,7 +373,7 @@ class MainScreen(PatchedScreen[None], inherit_bindings=False):
     async def _go_to_next_mode(self) -> None:
         self._services.toast(commands.permissions.next_mode(self._services.env))
 
-    def _show_title(self) -> None:
+    async def _show_title(self) -> None:
         self.app.title = terminal_title(self._services, self.prompt_area)
 
     def _tell_panes(self, signal: Signal) -> None:
