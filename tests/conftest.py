@@ -12,13 +12,13 @@ from slipcover import pytest_plugin as slipcover_plugin
 pytest.register_assert_rewrite("tests.support")
 
 # Whenever a line has run 50 times, SlipCover goes through every module to take its probes out.
-# With --immediate, each probe takes itself out. That flag does not reach the workers, and must be
-# set before the package is imported.
+# Its --threshold does not reach the workers, and must be set before the package is imported.
 if coverage := slipcover_plugin._slipcover_instance:
-    coverage.immediate = True
+    coverage.d_miss_threshold = 1_000_000
+
+gc.set_threshold(200_000)  # Collecting more often took a twentieth of the tests' time.
 
 from tests.support.browser import BROWSER  # noqa: E402
-from tests.support.rig import Rig  # noqa: E402
 from tests.support.server import ScriptedServer  # noqa: E402
 
 settings.register_profile(
@@ -32,10 +32,8 @@ settings.load_profile("seeded")
 
 
 def pytest_collection_finish():
-    """Collect garbage as the command does, without walking through all that has been imported."""
-    gc.collect()
+    """Collect garbage without walking through all that has been imported."""
     gc.freeze()
-    gc.set_threshold(10_000)
 
 
 @pytest.fixture(scope="session")
@@ -87,6 +85,8 @@ def server():
 @pytest.fixture
 async def start(project, server):
     """Starts agents on the scripted server, and closes them at the end."""
+    from tests.support.rig import Rig  # The process that only hands out tests never needs it.
+
     rigs = []
 
     async def start_one(*script, **settings):

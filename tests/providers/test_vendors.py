@@ -4,6 +4,7 @@ The SDKs take seconds to import, so only the process that runs these tests does 
 """
 
 import json
+from pkgutil import resolve_name
 
 import pytest
 from pydantic import ConfigDict, TypeAdapter
@@ -88,12 +89,10 @@ def drain(value):
 
 
 def validate(api, body):
-    from anthropic.types import message_create_params as messages
-    from google import genai
-    from openai.types.chat import completion_create_params as chat
-    from openai.types.responses import response_create_params as responses
-
+    """Each SDK takes seconds to import, so only the one that is asked about is."""
     if api == "gemini":
+        from google import genai
+
         for content in body["contents"]:
             genai.types.Content.model_validate_json(json.dumps(content))
         rest = {key: value for key, value in body.items() if key != "contents"}
@@ -101,11 +100,12 @@ def validate(api, body):
             {**rest.pop("generationConfig", {}), **rest}
         )
         return
-    params = {
-        "chat": chat.CompletionCreateParamsStreaming,
-        "responses": responses.ResponseCreateParamsStreaming,
-        "anthropic": messages.MessageCreateParamsStreaming,
+    name = {
+        "chat": "openai.types.chat.completion_create_params:CompletionCreateParamsStreaming",
+        "responses": "openai.types.responses.response_create_params:ResponseCreateParamsStreaming",
+        "anthropic": "anthropic.types.message_create_params:MessageCreateParamsStreaming",
     }[api]
+    params = resolve_name(name)
     adapter = TypeAdapter(
         list[params], config=ConfigDict(extra="forbid", arbitrary_types_allowed=True)
     )

@@ -76,9 +76,12 @@ def run(project, *arguments, stdin="", afresh=False):
 
 
 async def until(condition, seconds=20):
+    """Look often at first, and then less, since a look may draw the whole screen."""
+    pause = 0.005
     async with asyncio.timeout(seconds):
         while not condition():
-            await asyncio.sleep(0.005)
+            await asyncio.sleep(pause)
+            pause = min(pause * 1.2, 0.03)
 
 
 class Rig:
