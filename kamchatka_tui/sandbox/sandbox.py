@@ -294,17 +294,14 @@ class Sandbox:
             return _Unconfined("The sandbox is turned off.")
         if sys.platform != "linux":
             return _Unconfined("The sandbox needs Linux.")
-        from kamchatka_tui.sandbox.bubblewrap import Bubblewrap
-        from kamchatka_tui.sandbox.landlock import Landlock
-
         reasons = []
         if self.options.backend == "landlock":
             reasons.append('bubblewrap is not in use because sandbox.backend is "landlock".')
-        for name, make in (("bubblewrap", Bubblewrap), ("landlock", Landlock)):
+        for name, make in (("bubblewrap", _bubblewrap), ("landlock", _landlock)):
             if self.options.backend in ("auto", name):
                 try:
                     with explained(f"set up {name}"):
-                        backend: Backend = make(self._policy(Access()))
+                        backend = make(self._policy(Access()))
                 except WorkspaceError as error:
                     reasons.append(str(error))
                 else:
@@ -317,6 +314,18 @@ class Sandbox:
         (scratch / "tmp").mkdir(exist_ok=True)
         network = self.options.network and not access.read_only
         return Policy(root, scratch, scratch / "tmp", self.opened, self.hidden, network, access)
+
+
+def _bubblewrap(policy: Policy) -> Backend:
+    from kamchatka_tui.sandbox.bubblewrap import Bubblewrap
+
+    return Bubblewrap(policy)
+
+
+def _landlock(policy: Policy) -> Backend:
+    from kamchatka_tui.sandbox.landlock import Landlock
+
+    return Landlock(policy)
 
 
 def _made_again(folder: Path) -> bool:
