@@ -284,14 +284,14 @@ def test_two_programs_lose_no_checkpoint_while_the_store_is_packed(
         for number in range(60):
             write(project / name, {"file": f"{name} {number}\n"})
             taken.append(store.take())
-        for thread in threading.enumerate():
-            if thread.name == "repack":
-                thread.join()
         return store, taken
 
     monkeypatch.setattr(objects, "MAX_LOOSE_OBJECTS", 10)
     with ThreadPoolExecutor() as pool:
         results = list(pool.map(work, "ab"))
+    for thread in threading.enumerate():
+        if thread.name == "repack":
+            thread.join()
     assert 1 <= len(list(tmp_path.glob("store/objects/pack/*.pack"))) <= 8
     assert len(list(tmp_path.glob("store/objects/??/*"))) < 240
     sh(tmp_path, "git --git-dir store gc -q")

@@ -20,7 +20,7 @@ async def test_a_job_that_ends_by_itself_offers_to_go_on(app, project):
         await start_job(ui)
         (project / "go").touch()
         await ui.sees(OFFER, "Found 2 errors")
-        await ui.sees("1 job", present=False)
+        await ui.sees("· 1 job", present=False)
         assert len(ui.server.requests) == 2
         ui.server.script += ["Mended."]
         await ui.answer()
@@ -62,7 +62,7 @@ async def test_a_key_sends_the_running_command_to_the_background(app):
         await ui.send("Check it.")
         await ui.sees("ctrl+b background")
         await ui.press("ctrl+b")
-        await ui.sees("It runs on.", "1 job")
+        await ui.sees("It runs on.", "· 1 job")
         assert "The user sent it to the background" in ui.sent.last
 
 
