@@ -2,7 +2,7 @@
 PYTHON ?= python3 python3.15 python3.14 python3.13 python3.12 python3.11
 VENV ?= .venv
 WORKERS ?= 1
-PROCESSES ?= 4
+PROCESSES ?= 8
 BIN := $(VENV)/bin
 NEW_ENOUGH := import sys; assert sys.version_info >= (3, 11)
 # An environment that is missing, too old or half made is made first.
@@ -19,7 +19,7 @@ run: $(VENV)/.app
 
 # SlipCover measures coverage at almost no cost, where coverage.py adds half on Python 3.11.
 # Under it, pytest takes `tests` for a plain module unless -p has imported it first.
-# Tests often wait for a screen or a process, so it takes four to keep two cores busy.
+# Tests often wait for a screen or a process, so there are more of them at once than cores.
 test: lint
 	$(BIN)/python -m slipcover --source kamchatka_tui --skip-covered --missing-width 30 \
 		-m pytest -p tests -q -n $(PROCESSES) --dist worksteal
