@@ -1,6 +1,7 @@
-"""What import-linter cannot see: loops of imports inside a folder, and names used twice."""
+"""What the linters cannot see: loops of imports, names used twice, and fragile patterns."""
 
 import ast
+import re
 from collections import defaultdict
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -55,3 +56,14 @@ def test_no_two_classes_have_the_same_name(modules):
             if isinstance(node, ast.ClassDef):
                 homes[node.name].append(name)
     assert {name: where for name, where in homes.items() if len(where) > 1} == {}
+
+
+def test_no_pattern_repeats_a_group_possessively(modules):
+    """Before 3.11.5, Python matches `(...)*+` wrongly, and Debian 12 has 3.11.2. Use `(?>...)`."""
+    texts = (
+        node.value
+        for nodes in modules.values()
+        for node in nodes
+        if isinstance(node, ast.Constant) and isinstance(node.value, str | bytes)
+    )
+    assert [text for text in texts if re.search(r"\)([*+?]|\{[\d,]+\})\+", str(text))] == []

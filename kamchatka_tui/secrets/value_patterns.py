@@ -33,7 +33,7 @@ _RUN = lazy_pattern(r"[A-Za-z0-9+/]{16,}")
 _CHANGE_OF_KIND = lazy_pattern(r"[a-z](?=[A-Z])|[A-Za-z](?=\d)|\d(?=[A-Za-z])")
 _CHARACTERS_PER_CHANGE = 5
 
-ADDRESS = lazy_pattern(r"""://(?:[^\s"'<>:@?]++|:(?!//))*+[@?](?:[^\s"'<>:]++|:(?!//))*+""")
+ADDRESS = lazy_pattern(r"""://(?>(?:[^\s"'<>:@?]++|:(?!//))*)[@?](?>(?:[^\s"'<>:]++|:(?!//))*)""")
 """The part of an address from `://` on, if it has a user or a query."""
 
 AFTER_PASSWORD = lazy_pattern(r"""(?i)(pass(?:word|wd|phrase)?["']?[ \t]*[=:>][ \t]*["']?)(\w+)""")
@@ -52,7 +52,7 @@ _AFTER_THE_VALUE = lazy_pattern(r"""(\s+#|,\s*["']|\s&&\s|;\s).*|[,;]\s*$""")
 _NETRC = lazy_pattern(r"\b(?:machine|login)\s+\S+\s+password\s+(\S+)")
 _HEADER = lazy_pattern(r"(?i)authorization: *(?:bearer|basic|token) +([\w.~+/=-]+)")
 _PGPASS = lazy_pattern(r"(?m)^[^\s:]+:(?:\d+|\*):[^\s:]+:[^\s:]+:(.+)")
-_PRIVATE_KEY = lazy_pattern(r"PRIVATE KEY[A-Z ]*-----((?:[^-]|-(?!-))*+)")
+_PRIVATE_KEY = lazy_pattern(r"PRIVATE KEY[A-Z ]*-----((?:[^-]+|-(?!-))*)")
 _XML_SECRET = lazy_pattern(r"<(password|passphrase)>([^<]+)</")
 _TOKEN = lazy_pattern(r"[\w+/.~$-]{16,}=*")
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 MAX_HIGHLIGHTED_LINE = 500
 
 _CLOSERS = {'"""': '"""', "'''": "'''", "/*": "*/", "`": "`"}
-_STRING = r""""(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'"""
+_STRING = r""""(?>(?:\\.|[^"\\]+)*)"|'(?>(?:\\.|[^'\\]+)*)'"""
 _OPENERS = {
     language: lazy_pattern(f"({openers})|{comment}.*|{_STRING}")
     for languages, openers, comment in [

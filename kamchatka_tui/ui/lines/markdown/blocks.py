@@ -27,9 +27,9 @@ _ITEM = lazy_pattern(r" {0,3}(?:[-+*]|(\d{1,9}[.)]))(?: {1,4}(?! )| |$)")
 _BOX = lazy_pattern(r"\[([ xX])\] +")
 _FENCE = lazy_pattern(r"( *)(`{3,}+(?!.*`)|~{3,}) *([^\s,{:]*)")
 _HEADING = lazy_pattern(r" {0,3}(#{1,6})(?: +|$)")
-_RULE = lazy_pattern(r" {0,3}([-*_])(?: *+\1){2,}+ *$")
+_RULE = lazy_pattern(r" {0,3}([-*_])(?>(?: *+\1){2,}) *$")
 _UNDERLINE = lazy_pattern(r" {0,3}(={3,}|-{3,}) *$")
-_TABLE_RULE = lazy_pattern(r" *+\|?(?: *+:?-++:? *+(?:\||$))++ *$")
+_TABLE_RULE = lazy_pattern(r" *+\|?(?>(?: *+:?-++:? *+(?:\||$))+) *$")
 _CELL_EDGE = lazy_pattern(r"(?<!\\)\|")
 
 
