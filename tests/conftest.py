@@ -16,7 +16,7 @@ pytest.register_assert_rewrite("tests.support")
 if coverage := slipcover_plugin._slipcover_instance:
     coverage.d_miss_threshold = 1_000_000
 
-gc.set_threshold(200_000)  # Collecting more often took a twentieth of the tests' time.
+gc.set_threshold(200_000)  # Most garbage needs no collector, whose passes are slow.
 
 from tests.support.browser import BROWSER  # noqa: E402
 from tests.support.server import ScriptedServer  # noqa: E402

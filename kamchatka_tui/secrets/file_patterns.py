@@ -4,9 +4,9 @@ import fnmatch
 import os
 import re
 import stat
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -198,22 +198,8 @@ def _credentials_under(listed: str, home: str, moves: tuple[str | None, ...]) ->
         inside = [name.removeprefix(usual) for name in names if f"{name}/".startswith(f"{usual}/")]
         for folder in set((moved or "").split(os.pathsep)) - {"", os.devnull}:
             places += (os.path.realpath(os.path.expanduser(folder)) + rest for rest in inside)
-    targets = _real_paths(form for one in places for form in {one, one.rstrip("*")})
-    beginnings = {*map(_beginning, (*places, *targets))}
-    return _Credentials(tuple(dict.fromkeys(places)), tuple(beginnings))
-
-
-def _real_paths(paths: Iterable[str]) -> Iterator[str]:
-    """As `realpath` gives them, but a folder that they share is resolved once."""
-
-    @cache
-    def real(path: str) -> str:
-        folder, name = os.path.split(path)
-        if name in ("", ".", "..") or os.path.islink(path):  # noqa: PTH114 (a Path costs more)
-            return os.path.realpath(path)
-        return f"{real(folder).rstrip('/')}/{name}"
-
-    return map(real, paths)
+    targets = [os.path.realpath(form) for one in places for form in {one, one.rstrip("*")}]
+    return _Credentials(tuple(dict.fromkeys(places)), tuple({*map(_beginning, places + targets)}))
 
 
 def environment_without(secret_variables: Collection[str]) -> dict[str, str]:
