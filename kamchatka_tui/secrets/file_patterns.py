@@ -139,15 +139,20 @@ def home_credentials() -> list[Path]:
 
 
 def _existing(places: tuple[str, ...]) -> list[str]:
-    """What is at these places. One listing of the home folder rules most of them out."""
+    """What is at these places."""
+    return [path for place in _possible(places) for path in _found_at(place)]
+
+
+def _possible(places: tuple[str, ...]) -> tuple[str, ...]:
+    """The places that can exist. One listing of the home folder rules most of them out."""
     home = os.path.expanduser("~")
     with suppress(OSError):
-        places = _possible(places, home, tuple(os.listdir(home)))  # noqa: PTH208 (only names count)
-    return [path for place in places for path in _found_at(place)]
+        return _beside(places, home, tuple(os.listdir(home)))  # noqa: PTH208 (only names count)
+    return places
 
 
 @lru_cache(maxsize=2)
-def _possible(places: tuple[str, ...], home: str, names: tuple[str, ...]) -> tuple[str, ...]:
+def _beside(places: tuple[str, ...], home: str, names: tuple[str, ...]) -> tuple[str, ...]:
     """The places that can exist while the home folder holds these names, in any case."""
     held = [name.casefold() for name in names]
 
@@ -198,7 +203,11 @@ def _credentials_under(listed: str, home: str, moves: tuple[str | None, ...]) ->
         inside = [name.removeprefix(usual) for name in names if f"{name}/".startswith(f"{usual}/")]
         for folder in set((moved or "").split(os.pathsep)) - {"", os.devnull}:
             places += (os.path.realpath(os.path.expanduser(folder)) + rest for rest in inside)
-    targets = [os.path.realpath(form) for one in places for form in {one, one.rstrip("*")}]
+    real_home = os.path.realpath(home)
+    targets = [f"{real_home.rstrip('/')}/{name}" for name in names]
+    targets += (
+        os.path.realpath(form) for one in _possible((*places,)) for form in {one, one.rstrip("*")}
+    )
     return _Credentials(tuple(dict.fromkeys(places)), tuple({*map(_beginning, places + targets)}))
 
 

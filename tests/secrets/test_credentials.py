@@ -2,6 +2,7 @@
 
 import pytest
 
+from kamchatka_tui.secrets.file_patterns import is_credential
 from tests.support.calling import run
 from tests.support.files import write
 from tests.support.server import call
@@ -45,6 +46,30 @@ async def test_sign_ins_are_closed_and_the_skills_beside_them_are_not(
     assert "swordfish" not in "".join(await rig.call(*reads))
     assert "swordfish" not in await rig.call(call("search", pattern="TOKEN", path=str(top)))
     assert "TOKEN open" in await rig.call(call("read", path=str(texts[0])))
+
+
+@pytest.mark.parametrize("exists", [True, False])
+@pytest.mark.parametrize(
+    ("link", "secret"),
+    [
+        ("home", ".ssh/key"),
+        ("home", ".claude.json.backup"),
+        ("home/.config", "gh/hosts.yml"),
+        ("home/.config/gh", "hosts.yml"),
+        ("home/.netrc", ""),
+    ],
+)
+def test_a_credential_is_known_where_any_link_on_its_way_leads(
+    tmp_path, monkeypatch, link, secret, exists
+):
+    top = tmp_path.resolve()
+    (top / link).parent.mkdir(parents=True, exist_ok=True)
+    (top / link).symlink_to(top / "real")
+    if exists:
+        write(top, {top / "real" / secret: "TOKEN"})
+    monkeypatch.setenv("HOME", str(top / "home"))
+    assert is_credential(top / "real" / secret)
+    assert not is_credential(top / "other" / secret)
 
 
 async def test_settings_that_a_build_needs_are_open_with_their_passwords_masked(
