@@ -7,8 +7,9 @@ there makes sockets and hands them over, and no byte has to pass through it.
 import os
 import socket
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cached_property
+from typing import ClassVar
 
 from kamchatka_tui.sandbox.network import socket_maker
 from kamchatka_tui.sandbox.network.sockets import TABLE, listen, listening
@@ -28,12 +29,17 @@ _OWN_LOOPBACK = "localhost,127.0.0.1,0.0.0.0,::1"
 class Relay:
     """Makes sockets inside the network that the command line `enter` joins."""
 
+    _has_worked: ClassVar[bool] = False
+    """That depends only on the machine, so a program with many sessions needs one trial."""
+
     def __init__(self, enter: tuple[str, ...]) -> None:
-        """Start the process that makes them, without waiting for it."""
+        """If a trial is due, start the process that makes them, without waiting for it."""
         self._enter = enter
         self._held = ExitStack()
         self._making = self._held.enter_context(ExitStack())
-        self._start_maker()
+        self._maker: subprocess.Popen[bytes] | None = None
+        if not Relay._has_worked:
+            self._start_maker()
 
     @cached_property
     def proxy(self) -> socket.socket:
@@ -66,12 +72,10 @@ class Relay:
 
     def works(self) -> bool:
         """Whether sockets can be made and listed in there on this machine."""
-        try:
-            return bool(self.variables and listening(self.table))
-        except OSError:
-            return False
-        finally:
-            self.rest()
+        with suppress(OSError):
+            Relay._has_worked = Relay._has_worked or bool(self.variables and listening(self.table))
+        self.rest()
+        return Relay._has_worked
 
     def rest(self) -> None:
         """End the process, which takes memory and is seldom needed. `make` starts another."""
@@ -79,7 +83,7 @@ class Relay:
 
     def make(self, family: int, kind: int = socket.SOCK_STREAM, protocol: int = 0) -> socket.socket:
         """A new socket in there, as `socket.socket` gives one out here."""
-        if self._maker.poll() is not None:
+        if self._maker is None or self._maker.poll() is not None:
             self._start_maker()
         self._channel.send(bytes((family, kind, protocol)))
         _, descriptors, *_ = socket.recv_fds(self._channel, 1, 1)
