@@ -22,6 +22,8 @@ def stored_spelling(folder: Path, below: Path) -> Path:
 
 def ignores_case(path: Path) -> bool:
     """Whether the disk takes another case of a path for the same one. The path need not exist."""
+    if os.path.lexists(f"{path}/.git") and not os.path.lexists(f"{path}/.GIT"):
+        return False  # Every command asks this of the project's top, which may be slow to list.
     for step in (path, *path.parents):
         if not os.path.lexists(step):
             continue

@@ -8,9 +8,10 @@ import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
+from queue import SimpleQueue
 
 from kamchatka_tui.files.git_contents import GitHistory
 from kamchatka_tui.files.git_repository import Repository
@@ -35,6 +36,9 @@ _FEW_REPOSITORIES = 3
 _LONGEST_KEY_FILE = 20_000
 _SETTINGS = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf", ".properties", ".xml")
 
+_Order = tuple[Future[None], bool]
+"""Where a scan's outcome goes, and whether it is of every repository."""
+
 
 class SecretScan:
     """Tells the mask what the closed files hold. Only what has changed is read again."""
@@ -43,6 +47,7 @@ class SecretScan:
         self._gate = gate
         self._mask = mask
         self._running: Future[None] | None = None
+        self._orders: SimpleQueue[_Order | None] = SimpleQueue()
         self._began = 0.0
         self._files: dict[str, tuple[Stamp, frozenset[str]]] = {}
         self._committed: dict[str, set[str]] = {}
@@ -52,12 +57,20 @@ class SecretScan:
 
     def start(self, *, every_repository: bool = False) -> Future[None]:
         """Begin a scan, unless one is under way. Quitting does not wait for it."""
+        if self._running is None:
+            self._orders = SimpleQueue()
+            serve = partial(self._serve, self._orders)
+            threading.Thread(target=serve, name="secret scan", daemon=True).start()
         if self._running is None or self._running.done():
             self._running, self._began = Future(), time.monotonic()
             self._running.set_running_or_notify_cancel()
-            arguments = (self._running, every_repository)
-            threading.Thread(target=self._run, args=arguments, daemon=True).start()
+            self._orders.put((self._running, every_repository))
         return self._running
+
+    def close(self) -> None:
+        """Let the thread that scans end. A later scan starts another."""
+        self._orders.put(None)
+        self._running = None
 
     async def finish(self, printing: str = "") -> None:
         """Wait for the scan under way. `printing` is the command or call whose output comes next.
@@ -82,6 +95,11 @@ class SecretScan:
             await asyncio.wait_for(
                 asyncio.wrap_future(scan), None if _GIT.search(printing) else left
             )
+
+    def _serve(self, orders: SimpleQueue[_Order | None]) -> None:
+        """One thread does them all, since to start one takes as long as most scans do."""
+        while order := orders.get():
+            self._run(*order)
 
     def _run(self, future: Future[None], every_repository: bool) -> None:
         try:

@@ -213,7 +213,7 @@ def likely_secrets(gate: FileGate, found: InventoryResult, *, read_only: bool) -
 
 def _settings_among(paths: list[Path]) -> set[Path]:
     """The package managers' settings. In a project, a link by such a name could lead anywhere."""
-    own = tool_settings()
+    own = tool_settings() if paths else ()
     return {p for p in paths if p in own or (p.name == ".npmrc" and not p.is_symlink())}
 
 

@@ -201,6 +201,7 @@ class Program:
         async with AsyncExitStack() as closing:
             closing.callback(self._close_threads)
             closing.callback(self._vocabulary.close)
+            closing.callback(self.project.secret_scan.close)
             if checkpoints := self.project.checkpoints:
                 closing.callback(checkpoints.close)
             closing.callback(self.project.shell.sandbox.close)

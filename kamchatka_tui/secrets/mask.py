@@ -132,6 +132,8 @@ class Mask:
 
     def _within(self, value: Any, mask: Callable[[str], str]) -> Any:
         match value:
+            case None | int() | float():
+                return value
             case str():
                 return value if (masked := mask(value)) == value else masked
             case Call() | Reasoning() | Entry(kind=Kind.ASSISTANT):

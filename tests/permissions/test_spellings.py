@@ -22,6 +22,8 @@ def test_one_file_has_one_path(project):
     assert {workspace.name(workspace.resolve(one)) for one in spellings} == {"plan.txt"}
     assert workspace.resolve("../CAFE\u0301/New") == project / "café/New"
     assert ignores_case(project / "new/name")
+    (project / ".git").mkdir(exist_ok=True)
+    assert ignores_case(project)
 
 
 def test_on_another_disk_a_name_stays_as_it_is_given(tmp_path):

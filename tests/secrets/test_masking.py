@@ -5,6 +5,7 @@ import random
 import string
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,7 @@ from kamchatka_tui.program.debug_log import debug_log
 from kamchatka_tui.secrets.mask import MASK, Mask
 from kamchatka_tui.thread.signals import CallPrinted
 from tests.other_agents.logs import Pi
-from tests.support.rig import YES, model_flags, run
+from tests.support.rig import YES, model_flags, run, until
 from tests.support.server import call
 
 KEY = "sk-made-up-4fT9xQ2mL7vB1nC8zR5wK3jH6dS0aP4eU9yG2iO7s"
@@ -256,3 +257,13 @@ async def test_without_the_mask_that_reading_lets_them_all_out(start, project, h
     monkeypatch.setattr(Mask, "text", lambda _, text: text)
     leaked, planted = await leaks(start, project, home, monkeypatch, seed=0)
     assert leaked == planted
+
+
+async def test_one_thread_does_every_scan_and_ends_with_the_program(start):
+    before = set(threading.enumerate())
+    rig = await start()
+    await rig.say("One.", "Fine.")
+    await rig.say("Two.", "Fine.")
+    (scanner,) = (one for one in {*threading.enumerate()} - before if one.name == "secret scan")
+    await rig.aclose()
+    await until(lambda: not scanner.is_alive())
