@@ -114,6 +114,7 @@ class Composer(Dialog[str]):
     count from 1, the first run is selected.
     """
 
+    DEFAULT_CSS = "Composer Document { height: 1fr; border-bottom: solid $warning; }"
     AUTO_FOCUS = "TextArea"
     BINDINGS: ClassVar[list[BindingType]] = [
         *keys.bindings(keys.COMPOSER, priority=False),

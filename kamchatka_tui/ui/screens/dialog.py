@@ -24,6 +24,25 @@ _Result = TypeVar("_Result")
 class Dialog(ModalScreen[_Result | None]):
     """Closing it without an answer gives None."""
 
+    DEFAULT_CSS = """
+    Dialog {
+        align: center middle;
+        background: $background 70%;
+
+        .dialog { width: 100%; height: 100%; max-width: 160; padding: 0 0 0 1; }
+        .hints { height: 1; dock: bottom; }
+        .heading { height: 2; }
+        .facts { height: 3; padding-right: 1; }
+        .gauge { height: 5; }
+        TextArea { height: 1fr; border: none; padding: 0; background: $background; }
+        TextArea:focus { border: none; }
+        Input { margin: 0 1 1 0; background: $surface; }
+
+        &.-column .dialog { max-width: 112; }
+        &.-small .dialog { width: 90%; max-width: 110; height: 80%; max-height: 30; }
+    }
+    """
+
     def __init__(self, services: UiServices, title: str, *, small: bool = False) -> None:
         super().__init__(classes="-small" if small else None)
         self.services = services
@@ -94,6 +113,7 @@ class ScrollingDialog(Dialog[_Result]):
 class LineDialog(Dialog[str]):
     """A hint over a line to type in, which is masked if it is to hold a secret."""
 
+    DEFAULT_CSS = "LineDialog.-small .dialog { max-width: 80; max-height: 9; }"
     AUTO_FOCUS = "Input"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close", "cancel")]
 

@@ -28,6 +28,7 @@ _MOST_ROWS = 8
 class JobsScreen(ScrollingDialog[None]):
     """It follows the jobs for as long as it is open."""
 
+    DEFAULT_CSS = "JobsScreen .output { height: 1fr; margin: 1 0; }"
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings(keys.JOBS)
 
     def __init__(self, services: UiServices) -> None:

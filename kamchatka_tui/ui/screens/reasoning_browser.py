@@ -79,6 +79,12 @@ class _Messages(LineView, can_focus=False):
 class ReasoningBrowser(ScrollingDialog[int]):
     """All the reasoning, with an outline and a search. Its result is the item to go to."""
 
+    DEFAULT_CSS = """
+    ReasoningBrowser {
+        .outline { width: 34; margin-right: 1; background: $surface; }
+        Input { margin: 0 1 0 0; }
+    }
+    """
     AUTO_FOCUS = "Thoughts"
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings(
         keys.TURNING, keys.BROWSER, keys.FOLLOWING

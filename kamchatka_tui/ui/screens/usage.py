@@ -43,6 +43,16 @@ _GAP = 2
 class UsageScreen(ScrollingDialog[Path]):
     """Gives the log of the session that the user picks."""
 
+    DEFAULT_CSS = """
+    UsageScreen {
+        background: $background;
+
+        .dialog { max-width: 100%; padding: 0 1; }
+        .line { height: 1; }
+        .splits { height: 30%; max-height: 12; margin-bottom: 1; }
+        LineView { height: 1fr; }
+    }
+    """
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings(keys.MOVING, keys.FOLLOWING, keys.PAGE)
 
     def __init__(self, services: UiServices, report: UsageReport) -> None:

@@ -64,6 +64,20 @@ async def open_timeline(services: UiServices, prompt_area: PromptArea) -> None:
 class TimelineScreen(Dialog[None], PatchedScreen[None]):
     """The chart and the lists of costs, which follow the thread in view while the agent works."""
 
+    DEFAULT_CSS = """
+    TimelineScreen {
+        background: $background;
+
+        .dialog { max-width: 100%; padding: 0 1; }
+        .purposes { height: 1; }
+        Chart { height: 1fr; }
+        .request { height: 20%; max-height: 7; }
+        .costs { height: 25%; min-height: 2; }
+        .costs StaticLines { height: 1; }
+        .items { width: 7fr; }
+        .tools { width: 3fr; padding-left: 1; }
+    }
+    """
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings(
         keys.TIMELINE, keys.MOVING, keys.FOLLOWING, keys.PAGE
     )
