@@ -25,6 +25,7 @@ def build_parser() -> ArgumentParser:
     """The parser. It imports nothing slow, so that `--help` is quick."""
     parser = ArgumentParser(
         prog="kamchatka-tui",
+        usage="%(prog)s [options] [PROMPT]",
         description="A coding agent whose context you and the model can both read and edit.",
         allow_abbrev=False,
     )

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from kamchatka_tui.context.content import Content, Image, plain
 from kamchatka_tui.context.phrases import counted
 from kamchatka_tui.errors import WorkspaceError
-from kamchatka_tui.files.parser_process import run_apart
 
 MOST_PAGE_PICTURES = 20
 
@@ -64,6 +63,8 @@ def read_pages(
     pictures: int = MOST_PAGE_PICTURES,
 ) -> Pages:
     """As many of these pages as the two limits allow, and at least one. Use a worker thread."""
+    from kamchatka_tui.files.parser_process import run_apart
+
     return run_apart(name, partial(_pages, name, data, first, last, characters, pictures))
 
 

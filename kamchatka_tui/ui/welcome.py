@@ -28,8 +28,9 @@ class Welcome(StaticLines):
 
     def tell(self, found: str) -> None:
         """Show what was found on this machine, in place of any earlier such text."""
-        self._found = found
-        self.refresh(layout=True)
+        if found != self._found:
+            self._found = found
+            self.refresh(layout=True)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return len(self._spaced_lines(width, self.palette))

@@ -34,6 +34,8 @@ AFTER_THE_FIRST_FRAME = {
     "kamchatka_tui.subagents.task",
     "kamchatka_tui.debugger.why",
     "kamchatka_tui.checkpoints",
+    "kamchatka_tui.ui.prompt.question",
+    "textual.command",
 }
 PROGRAM = """
 from pathlib import Path

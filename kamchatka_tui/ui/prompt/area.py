@@ -26,7 +26,7 @@ from kamchatka_tui.ui.panes.frame import set_titles
 from kamchatka_tui.ui.panes.pane import Pane
 from kamchatka_tui.ui.prompt import Completer, Prompt
 from kamchatka_tui.ui.prompt.history import DraftKeeper, PromptHistory
-from kamchatka_tui.ui.prompt.question import KeyGuard
+from kamchatka_tui.ui.prompt.key_guard import KeyGuard
 from kamchatka_tui.ui.services import UiServices
 from kamchatka_tui.ui.static_lines import Hints
 

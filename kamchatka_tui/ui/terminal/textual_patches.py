@@ -1,4 +1,4 @@
-"""All that relies on Textual's internals, which is why its version is pinned exactly.
+"""Changes that rely on Textual's internals, which is why its version is pinned exactly.
 
 Each patch has a test in `tests/ui/terminal/test_textual_patches.py` that fails if it stops working.
 """

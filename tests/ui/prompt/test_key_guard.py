@@ -1,4 +1,4 @@
-from kamchatka_tui.ui.prompt.question import KeyGuard
+from kamchatka_tui.ui.prompt.key_guard import KeyGuard
 
 
 def test_enter_counts_only_a_moment_after_a_delay():
