@@ -106,8 +106,9 @@ async def test_a_death_is_noticed_though_a_child_holds_the_pipes(start):
 
 
 async def test_a_launcher_may_end_and_leave_its_child_to_serve(start):
-    launch = "import subprocess, sys; subprocess.Popen(sys.argv[1:])"
-    launcher = ODD | {"args": ["-c", launch, sys.executable, *ODD["args"]]}
+    # One that was still there at the child's first message would be taken for the server.
+    launch = 'exec 3<&0; (while kill -0 $$; do sleep 0.02; done; exec "$@") <&3 &'
+    launcher = ODD | {"command": "sh", "args": ["-c", launch, "sh", sys.executable, *ODD["args"]]}
     rig = await start(mcpServers={"odd": launcher}, allow=["odd__*"])
     assert "AT LAST" in await rig.call(call("odd__slow"))
 
