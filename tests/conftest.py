@@ -1,5 +1,6 @@
 """Every test gets a home of its own, no keys, and no way off this machine."""
 
+import atexit
 import gc
 import os
 from pathlib import Path
@@ -17,6 +18,7 @@ if coverage := slipcover_plugin._slipcover_instance:
     coverage.d_miss_threshold = 1_000_000
 
 gc.set_threshold(200_000)  # Most garbage needs no collector, whose passes are slow.
+atexit.register(gc.freeze)  # Nor does what is left at the end.
 
 from tests.support.browser import BROWSER  # noqa: E402
 from tests.support.server import ScriptedServer  # noqa: E402

@@ -11,12 +11,12 @@ import unicodedata
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import pytest
-
 
 @contextmanager
 def caseless_folder(parent):
     """An empty folder on such a disk. Where there is none to be had, the test is skipped."""
+    import pytest  # The program would take far longer to start with it.
+
     folder, stored = parent.resolve() / "caseless", parent.resolve() / "stored"
     folder.mkdir()
     if folder.with_name("CASELESS").exists():

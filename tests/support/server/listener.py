@@ -36,12 +36,19 @@ class Exchange(BaseHTTPRequestHandler):
         self.wfile.write(content)
 
     def begin_stream(self, headers=()):
+        self._unsent = bytearray()
         usual = {"content-type": "text/event-stream", "transfer-encoding": "chunked"}
         self._send_head(200, usual, headers)
 
-    def send_chunk(self, chunk):
-        """An empty chunk ends the stream."""
-        self.wfile.write(b"%x\r\n%s\r\n" % (len(chunk), chunk))
+    def send_chunk(self, chunk, *, at_once=True):
+        """An empty chunk ends the stream. One that is not sent at once waits for `flush`."""
+        self._unsent += b"%x\r\n%s\r\n" % (len(chunk), chunk)
+        if at_once:
+            self.flush()
+
+    def flush(self):
+        unsent, self._unsent = self._unsent, bytearray()
+        self.wfile.write(unsent)
 
     def _send_head(self, status, usual, headers):
         self.send_response(status)

@@ -167,11 +167,14 @@ class ScriptedServer:
         exchange.begin_stream(turn.headers)
         for event in filter(None, events):
             if not isinstance(event, str):
-                exchange.send_chunk(event if isinstance(event, bytes) else _framed(event, vendor))
+                is_raw = isinstance(event, bytes)
+                chunk = event if is_raw else _framed(event, vendor)
+                exchange.send_chunk(chunk, at_once=is_raw or bool(turn.pace))
                 if turn.pace:
                     self._listener.stopping.wait(turn.pace)
                 continue
             if turn.hold and event == turn.hold_at:
+                exchange.flush()
                 self._hold(turn.hold)
             if turn.cut and event == "text":
                 break
@@ -179,6 +182,7 @@ class ScriptedServer:
                 exchange.send_chunk(_framed({"type": "error", "error": turn.error}, vendor))
                 break
         if turn.cut:
+            exchange.flush()
             exchange.close_connection = True
         else:
             exchange.send_chunk(b"")
