@@ -132,6 +132,7 @@ class SetupStarter:
                 self._report_unknown_agents(thread)
             if source in ("resume", "fork"):
                 revise_changed(thread)
+            await agent.toolbox.load()
             self._on_ready()
             if thread.session.is_only_shown:
                 self._put_off = partial(self._first_hooks, thread, source, ended)

@@ -1,5 +1,6 @@
 """What each way in loads before it can begin. Times are for `make bench`."""
 
+import asyncio
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -7,6 +8,7 @@ from importlib.util import find_spec
 import pytest
 
 from kamchatka_tui import commands, other_agents
+from kamchatka_tui.agent import built_in_tools
 from kamchatka_tui.ui import screens
 
 SLOW = {
@@ -103,3 +105,16 @@ print(gc.isenabled(), os.getenv("PYDANTIC_DISABLE_PLUGINS"))
     variables = {"PYDANTIC_DISABLE_PLUGINS": users_own} if users_own else {}
     said = subprocess.check_output([sys.executable, "-c", code], env=variables, text=True)
     assert said.splitlines() == [f"False {users_own or 1}", f"True {users_own}"]
+
+
+@pytest.mark.parametrize("servers", [{}, {"one": {"command": "false"}}], ids=["alone", "with MCP"])
+async def test_the_loop_goes_on_while_the_tools_are_loaded(start, monkeypatch, servers):
+    make, loop = built_in_tools.built_in_tools, asyncio.get_running_loop()
+
+    def slowly(thread):
+        asyncio.run_coroutine_threadsafe(asyncio.sleep(0.2), loop).result(timeout=20)
+        return make(thread)
+
+    monkeypatch.setattr(built_in_tools, "built_in_tools", slowly)
+    rig = await start(mcpServers=servers)
+    assert "shell" in [tool.name for tool in rig.context.tools]
