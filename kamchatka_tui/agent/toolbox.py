@@ -31,6 +31,10 @@ class Toolbox:
         """Import the built-in tools in a worker thread, so that `refresh` holds up no key."""
         await asyncio.to_thread(lambda: self._built_in)
 
+    @property
+    def is_loaded(self) -> bool:
+        return "_built_in" in vars(self)
+
     def available(self) -> list[Tool]:
         """The tools that there are now, with those that the user has turned off."""
         project = self._thread.project

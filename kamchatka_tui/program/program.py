@@ -312,4 +312,5 @@ class Program:
         _log.info("MCP server %s %s", status.name, status.state)
         if status.detail:
             self.thread.notice("warning", f"MCP server {status.name}: {status.detail}")
-        self._offer_tools()
+        if self.agent.toolbox.is_loaded:  # If not, they are all offered once it is.
+            self._offer_tools()
