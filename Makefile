@@ -1,5 +1,7 @@
-# The first of these that is new enough is used. Apple's python3 is not.
-PYTHON ?= python3 python3.15 python3.14 python3.13 python3.12 python3.11
+# The first of these that is new enough is used. Apple's python3 is not. The system's own comes
+# first, since Linux distributions optimise theirs, and pyenv's is by default a fifth slower.
+SYSTEM_PYTHON ?= /usr/bin/python3
+PYTHON ?= $(SYSTEM_PYTHON) python3 python3.15 python3.14 python3.13 python3.12 python3.11
 VENV ?= .venv
 WORKERS ?= 1
 PROCESSES ?= 8

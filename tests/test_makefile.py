@@ -29,7 +29,8 @@ def make(project, tmp_path):
         for name, script in programs.items():
             write(path, {name: script})
             (path / name).chmod(0o755)
-        options = {"cwd": project, "env": {"PATH": str(path)}, "text": True}
+        variables = {"PATH": str(path), "SYSTEM_PYTHON": str(path / "system")}
+        options = {"cwd": project, "env": variables, "text": True}
         return subprocess.run([MAKE, *words], capture_output=True, check=False, **options)
 
     return run
@@ -50,6 +51,16 @@ def test_a_newer_python_or_uv_replaces_an_old_environment(make, project, name, s
         program.chmod(0o755)
     assert "pip install" in make({"python3": OLD, name: script}, "run").stdout
     assert (project / ".venv/maker").read_text().strip().endswith(name)
+
+
+@pytest.mark.parametrize(
+    ("system", "words", "used"),
+    [(NEW, (), "system"), (OLD, (), "python3"), (NEW, ("PYTHON=python3",), "python3")],
+    ids=["new", "old", "another is named"],
+)
+def test_the_systems_python_comes_first_if_it_will_do(make, project, system, words, used):
+    make({"system": system, "python3": NEW}, "environment", *words)
+    assert Path((project / ".venv/maker").read_text().strip()).name == used
 
 
 @pytest.mark.parametrize(("name", "script"), [("python3", NEW), ("uv", UV)])
