@@ -1,5 +1,5 @@
 # The first of these that is new enough is used. Apple's python3 is not. The system's own comes
-# first, since Linux distributions optimise theirs, and pyenv's is by default a fifth slower.
+# first, since Linux distributions optimise theirs, and pyenv by default does not.
 SYSTEM_PYTHON ?= /usr/bin/python3
 PYTHON ?= $(SYSTEM_PYTHON) python3 python3.15 python3.14 python3.13 python3.12 python3.11
 VENV ?= .venv
